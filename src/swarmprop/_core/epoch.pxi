@@ -1,0 +1,91 @@
+# One epoch of backprop, pattern by pattern or in mini-batches.
+
+
+cdef inline void gather(
+    const Data* data, const Py_ssize_t* rows, Py_ssize_t count, Py_ssize_t width, real* out
+) noexcept nogil:
+    """Copy these rows into tiles. The last one fills a ragged tile, with no share."""
+    cdef Py_ssize_t r, i, row, fields = data.plan.fields
+    cdef const real* source
+    cdef real* target
+    for r in range(1 if width == 1 else padded(count)):
+        row = rows[min(r, count - 1)]
+        source = data.tiles + row // TILE * fields * TILE + row % TILE
+        target = out + r // TILE * fields * TILE + r % TILE
+        for i in range(fields):
+            target[i * width] = source[i * TILE]
+        if r >= count:
+            target[data.plan.share * width] = 0
+
+
+@cython.final
+@cython.internal
+cdef class Epoch(Job):
+    cdef const Data* data
+    cdef const Py_ssize_t* order
+    cdef Py_ssize_t rows, batch
+    cdef double rate, momentum
+    cdef double* w
+    cdef double* velocity
+    cdef double* gradient
+    cdef const double* lower
+    cdef const double* upper
+
+    cdef compute(self, const Data* table, w, velocity, order, lower, upper):
+        cdef const Plan* plan = table.plan
+        cdef Py_ssize_t n = plan.n_weights
+        require_derivatives(plan)
+        if self.batch < 1:
+            raise ValueError(f"the batch size must be at least 1, got {self.batch}")
+        order = indices(order, "order", 1, -1, table.rows)
+        lower, upper = vector(lower, "lower", n), vector(upper, "upper", n)
+        gradient = new_vector(plan.n_prepared)
+        self.w = data(shaped(writable(w, "weights"), "weights", 1, -1, n))
+        self.velocity = data(shaped(writable(velocity, "velocity"), "velocity", 1, -1, n))
+        self.data, self.gradient = table, data(gradient)
+        self.lower, self.upper = data(lower), data(upper)
+        self.order, self.rows = <Py_ssize_t*>cnp.PyArray_DATA(order), len(order)
+        self.batch = max(1, min(self.batch, self.rows))
+        self.scratch = tiles_at_once(plan) * (plan.columns + plan.fields) * TILE + plan.n_prepared
+        self.run((self.rows + self.batch - 1) // self.batch, 0, 1)
+
+    cdef int do(self, Worker* worker, Py_ssize_t first, Py_ssize_t stop) except -1 nogil:
+        cdef const Plan* plan = self.data.plan
+        cdef Py_ssize_t step, row, end, count, tiles, most = tiles_at_once(plan)
+        cdef real* gathered = worker.scratch + most * plan.columns * TILE
+        cdef real* prepared = gathered + most * plan.fields * TILE
+        # Below four rows, a mostly empty tile costs more than taking them one at a time.
+        cdef Tile tile = Tile(plan, 1 if self.batch < 4 else TILE, NULL, gathered, worker.scratch)
+        cdef double[8] losses
+        set_ones(plan, tile.work, tile.width, most)
+        for step in range(first, stop):
+            tile.weights = prepare(plan, self.w, prepared)
+            memset(self.gradient, 0, plan.n_prepared * sizeof(double))
+            row, end = step * self.batch, min((step + 1) * self.batch, self.rows)
+            while row < end:
+                count = min(end - row, 1 if tile.width == 1 else most * TILE)
+                tiles = padded(count) // TILE
+                gather(self.data, self.order + row, count, tile.width, gathered)
+                add_gradient(tile, tiles, losses, self.gradient)
+                self.spend(worker, 2 * plan.cost * tiles)
+                row += count
+            self.descend(end - step * self.batch)
+        return 0
+
+    cdef inline void descend(self, Py_ssize_t rows) noexcept nogil:
+        """Step along a batch's estimate of the whole gradient. A wall stops a weight."""
+        cdef double* w = self.w
+        cdef double* velocity = self.velocity
+        cdef const double* gradient = self.gradient
+        cdef const double* lower = self.lower
+        cdef const double* upper = self.upper
+        cdef double v, moved, kept, rate = self.rate, momentum = self.momentum
+        cdef Py_ssize_t i
+        finish_gradient(self.data, w, self.data.scale * self.data.rows / rows, self.gradient)
+        for i in range(self.data.plan.n_weights):
+            v = momentum * velocity[i] - rate * gradient[i]
+            moved = w[i] + v
+            kept = upper[i] if upper[i] < moved else moved
+            kept = lower[i] if lower[i] > kept else kept
+            w[i] = kept
+            velocity[i] = v if kept == moved else 0.0

@@ -1,0 +1,101 @@
+# The loss of a whole population.
+
+cdef enum:
+    MAX_GROUP = 64  # candidates that take turns on a tile while it is in the cache
+    GROUP_WEIGHTS = 32768  # and the most weights that they may have between them
+
+cdef struct Candidate:
+    const real* weights
+    double total, penalty, cutoff
+    double* loss
+
+
+cdef Change find_change(const Plan* plan, const double* W, Py_ssize_t count) noexcept nogil:
+    """What differs between candidates. In cooperative PSO it is a single unit or layer."""
+    cdef Py_ssize_t c, i, k = 0, n = plan.n_weights, first = n - 1, last = 0
+    for c in range(1, count):
+        for i in range(first):
+            if W[c * n + i] != W[i]:
+                first = i
+                break
+        for i in range(n - 1, last, -1):
+            if W[c * n + i] != W[i]:
+                last = i
+                break
+    while k + 1 < plan.depth and plan.layers[k + 1].weights <= first:
+        k += 1
+    cdef const Layer* layer = plan.layers + k
+    if layer == plan.last:  # the loss overwrites this layer's sums
+        return Change(k, 0, layer.units)
+    first = (first - layer.weights) // (layer.inputs + 1)
+    last = min((last - layer.weights) // (layer.inputs + 1), layer.units - 1)
+    return Change(k, first, max(0, last + 1 - first))
+
+
+@cython.final
+@cython.internal
+cdef class Losses(Job):
+    cdef const Data* data
+    cdef const double* W
+    cdef const double* cutoff
+    cdef double* out
+    cdef Py_ssize_t group
+    cdef Change change
+
+    cdef compute(self, const Data* table, W, cutoff, Py_ssize_t threads):
+        cdef const Plan* plan = table.plan
+        W = matrix(W, "weights", -1, plan.n_weights)
+        cdef Py_ssize_t count = cnp.PyArray_DIM(W, 0)
+        out = new_vector(count)
+        self.data, self.W, self.out = table, data(W), data(out)
+        if cutoff is not None:
+            cutoff = vector(cutoff, "cutoff", count)
+            self.cutoff = data(cutoff)
+        self.change = find_change(plan, self.W, count)
+        self.group = max(1, min(MAX_GROUP, count, GROUP_WEIGHTS // plan.n_prepared))
+        self.scratch = plan.columns * TILE + self.group * plan.n_prepared
+        self.run(count, plan.cost * table.n_tiles, threads)
+        return out
+
+    cdef int do(self, Worker* worker, Py_ssize_t first, Py_ssize_t stop) except -1 nogil:
+        set_ones(self.data.plan, worker.scratch, TILE, 1)
+        while first < stop:
+            self.do_group(worker, first, min(self.group, stop - first))
+            first += self.group
+        return 0
+
+    cdef int do_group(self, Worker* worker, Py_ssize_t first, Py_ssize_t count) except -1 nogil:
+        cdef const Plan* plan = self.data.plan
+        cdef real* prepared = worker.scratch + plan.columns * TILE
+        cdef Candidate[MAX_GROUP] racing
+        cdef Candidate* candidate
+        cdef Py_ssize_t c, t, left
+        cdef const double* w
+        cdef double loss
+        cdef Tile tile
+        for c in range(count):
+            w = self.W + (first + c) * plan.n_weights
+            racing[c] = Candidate(
+                prepare(plan, w, prepared + c * plan.n_prepared), 0, penalty_of(self.data, w),
+                self.cutoff[first + c] if self.cutoff else math.INFINITY, self.out + first + c,
+            )
+        for t in range(self.data.n_tiles):
+            left = 0
+            for c in range(count):
+                candidate = racing + c
+                tile = tile_of(self.data, t, candidate.weights, worker.scratch)
+                forward(&tile, self.change if c else everything(plan))
+                candidate.total += tile_loss(&tile, False)
+                loss = mean_loss(self.data, candidate.total, candidate.penalty)
+                if loss > candidate.cutoff:  # no row's loss is negative, so it can only rise
+                    candidate.loss[0] = math.INFINITY
+                    continue
+                candidate.loss[0] = loss
+                if left < c:
+                    racing[left] = candidate[0]
+                left += 1
+            self.spend(worker, count * plan.cost)
+            count = left
+            if not count:
+                break
+        return 0

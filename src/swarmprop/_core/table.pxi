@@ -1,0 +1,72 @@
+# Python's handle on training data, and on the jobs that run over it.
+
+
+@cython.final
+cdef class Table:
+    """Rows to train a network on. It never changes, so threads may share it.
+
+    `share` is each row's positive weight, and `penalty` multiplies each squared weight.
+    """
+
+    cdef Data data
+    cdef Layout layout
+    cdef void* memory
+    cdef cnp.ndarray penalty
+    cdef Py_ssize_t threads
+
+    def __cinit__(self, network, X, y, share, str loss, penalty, Py_ssize_t threads):
+        self.layout = Layout(network, X)
+        self.layout.plan.loss = LOSSES.index(loss)
+        self.threads = threads
+        cdef const Plan* plan = &self.layout.plan
+        cdef Py_ssize_t rows = cnp.PyArray_DIM(self.layout.X, 0)
+        if not rows:
+            raise ValueError("X has no rows")
+        self.data = Data(plan, NULL, rows, padded(rows) // TILE, 0, NULL)
+        if penalty is not None:
+            self.penalty = vector(penalty, "penalty", plan.n_weights).copy()
+            self.data.penalty = data(self.penalty)
+        if <double>padded(rows) * plan.fields < 2.0 ** 56:
+            self.memory = malloc(padded(rows) * plan.fields * sizeof(real) + 64)
+        if not self.memory:
+            raise MemoryError
+        self.data.tiles = aligned(self.memory)
+        self.pack(strided(y, "y", rows, plan.outputs), vector(share, "sample_weight", rows))
+        self.layout.X = None
+
+    def __dealloc__(self):
+        free(self.memory)
+
+    cdef void pack(self, cnp.ndarray y, cnp.ndarray share) noexcept:
+        cdef const Plan* plan = self.data.plan
+        cdef const double* weight = data(share)
+        cdef Py_ssize_t t, r
+        cdef double total = 0
+        cdef real* tile
+        for t in range(self.data.n_tiles):
+            tile = self.data.tiles + t * plan.fields * TILE
+            pack_inputs(plan, rows_of(self.layout.X), t * TILE, tile)
+            pack_plain(rows_of(y), t * TILE, plan.outputs, tile + plan.targets * TILE)
+            tile += plan.share * TILE
+            for r in range(TILE):
+                tile[r] = <real>weight[t * TILE + r] if t * TILE + r < self.data.rows else <real>0
+                total += tile[r]
+        self.data.scale = 1 / (total * terms_per_row(plan))
+
+    def losses(self, W, cutoff=None):
+        """Each row of W's loss, or infinity for some that are above their cutoff."""
+        cdef Losses job = Losses.__new__(Losses)
+        return job.compute(&self.data, W, cutoff, self.threads)
+
+    def gradient(self, w):
+        """The loss, with the same bits as from `losses`, and its gradient."""
+        cdef Gradient job = Gradient.__new__(Gradient)
+        return job.compute(&self.data, w, self.threads)
+
+    def epoch(
+        self, w, velocity, order, Py_ssize_t batch, double rate, double momentum, lower, upper
+    ):
+        """Descend through the rows in `order`, changing w and velocity in place."""
+        cdef Epoch job = Epoch.__new__(Epoch)
+        job.batch, job.rate, job.momentum = batch, rate, momentum
+        job.compute(&self.data, w, velocity, order, lower, upper)
