@@ -1,0 +1,3 @@
+from swarmprop.cli import main
+
+main()

@@ -1,0 +1,80 @@
+"""Checks of options, with one form of error: its owner, the option, what is allowed, what came."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from numbers import Integral, Real
+from typing import NoReturn
+
+import numpy as np
+
+from swarmprop._types import Floats
+
+
+def refuse(owner: str, name: str, allowed: str, value: object) -> NoReturn:
+    raise ValueError(f"{owner}: {name} must be {allowed}, got {value!r}")
+
+
+def check_choice(owner: str, name: str, value: object, choices: Iterable[object]) -> None:
+    allowed = tuple(choices)
+    if not any(isinstance(value, type(choice)) and value == choice for choice in allowed):
+        refuse(owner, name, "one of " + ", ".join(map(repr, allowed)), value)
+
+
+def check_flag(owner: str, name: str, value: object) -> None:
+    if not isinstance(value, bool | np.bool_):
+        refuse(owner, name, "True or False", value)
+
+
+def check_integer(
+    owner: str,
+    name: str,
+    value: object,
+    low: int,
+    high: float = math.inf,
+    *,
+    optional: bool = False,
+) -> None:
+    if optional and value is None:
+        return
+    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
+        span = f"of at least {low}" if high == math.inf else f"from {low} to {high:,}"
+        refuse(owner, name, f"an integer {span}" + ", or None" * optional, value)
+
+
+def check_number(
+    owner: str, name: str, value: object, interval: str = "(-inf, inf)", *, optional: bool = False
+) -> None:
+    """Check for a number in an interval, written as in mathematics: ``"[0, 1)"``."""
+    if optional and value is None:
+        return
+    low, high = map(float, interval[1:-1].split(","))
+    if isinstance(value, Real) and not isinstance(value, bool):
+        number = float(value)
+        closed = (interval[0] == "[" and number == low) or (interval[-1] == "]" and number == high)
+        if closed or low < number < high:
+            return
+    refuse(owner, name, f"a number in {interval}" + ", or None" * optional, value)
+
+
+def check_pair(owner: str, name: str, value: object, interval: str = "(-inf, inf)") -> Floats:
+    if not isinstance(value, tuple | list) or len(value) != 2:
+        refuse(owner, name, f"a pair of numbers in {interval}", value)
+    for number in value:
+        check_number(owner, f"each number of {name}", number, interval)
+    return np.array(value, dtype=float)
+
+
+def as_floats(name: str, values: object) -> Floats:
+    """Convert to float64, without dropping imaginary parts or reading masked entries."""
+    if type(values) is np.ndarray and values.dtype == np.float64:
+        return values
+    try:
+        if np.iscomplexobj(values):  # type: ignore[arg-type]
+            raise TypeError("it has complex numbers")
+        if hasattr(values, "filled"):
+            return np.asarray(values.astype(np.float64).filled(np.nan))  # type: ignore[attr-defined]
+        return np.asarray(values, dtype=np.float64)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise ValueError(f"{name} must be an array of real numbers: {error}") from None

@@ -1,0 +1,32 @@
+"""The ``swarmprop`` command."""
+
+from __future__ import annotations
+
+import sys
+
+import typer
+
+from swarmprop.cli.fit import fit
+from swarmprop.cli.predict import predict
+
+app = typer.Typer(
+    help="Train small neural networks with swarms, gradients and hybrids of the two.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(fit)
+app.command()(predict)
+
+
+def main() -> None:
+    """Run the command, and report a user's mistake in one line."""
+    try:
+        app()
+    except OSError as error:
+        sys.exit(
+            f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}"
+        )
+    except ValueError as error:
+        sys.exit(f"error: {error}")

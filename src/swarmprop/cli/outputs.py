@@ -1,0 +1,18 @@
+"""Where commands write."""
+
+from __future__ import annotations
+
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import TextIO
+
+from swarmprop.files import replacing
+
+
+def open_output(path: Path | None, *inputs: Path) -> AbstractContextManager[TextIO | None]:
+    """Enter this before the work starts, so that an unwritable path fails at once."""
+    if path is None:
+        return nullcontext()
+    if path.exists() and any(path.samefile(source) for source in inputs):
+        raise ValueError(f"{path} is an input of this command; write to another file")
+    return replacing(path)

@@ -1,0 +1,39 @@
+"""``swarmprop predict``."""
+
+from __future__ import annotations
+
+import csv
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from typer import Argument, Option
+
+from swarmprop.cli.outputs import open_output
+from swarmprop.models.model import Model
+from swarmprop.models.storage import read_model
+from swarmprop.tables import Table, open_table
+
+
+def predict(
+    model_file: Annotated[Path, Argument(metavar="MODEL", help="A model that fit saved.")],
+    file: Annotated[Path, Argument(help="A table with the model's input columns.")],
+    out: Annotated[Path | None, Option(help="Write to this CSV file, not the screen.")] = None,
+) -> None:
+    """Predict a value for each row of a table."""
+    model, table = read_model(model_file), open_table(file)
+    with open_output(out, model_file, file) as output:
+        predictions = model.predict(table.numbers(_input_columns(model, table)))
+        for row in np.flatnonzero(~np.isfinite(predictions).all(axis=1)):
+            raise ValueError(f"the model has no finite value for data row {row + 1} of {file}")
+        writer = csv.writer(output or sys.stdout, lineterminator="\n")
+        # The prefix also keeps a name that starts with = from becoming a spreadsheet formula.
+        writer.writerow(f"predicted_{name}" for name in model.targets)
+        writer.writerows(map(np.ndarray.tolist, predictions))
+
+
+def _input_columns(model: Model, table: Table) -> list[int]:
+    if not table.has_header and len(table.names) == len(model.inputs):
+        return list(range(len(model.inputs)))
+    return table.find(model.inputs)

@@ -1,0 +1,1 @@
+"""The objective gate, the runner and schemes."""

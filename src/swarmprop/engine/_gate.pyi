@@ -1,0 +1,54 @@
+from collections.abc import Callable
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from swarmprop._types import Floats
+from swarmprop.problems.problem import Problem
+
+class Stop(BaseException): ...
+class Diverged(ArithmeticError): ...
+
+class Gate:
+    problem: Problem
+    parent: Gate | None
+    dim: int
+    nfev: int
+    nit: int
+    pending: int
+    max_evals: float
+    max_iter: float
+    max_time: float
+    target: float
+    patience: float
+    started: float
+    best_fun: float
+    lower: Floats
+    upper: Floats
+    halt: str | None
+    observer: Callable[[Any, Any], None] | None
+
+    def __init__(
+        self,
+        problem: Problem,
+        parent: Gate | None,
+        max_evals: float,
+        max_iter: float,
+        max_time: float,
+        target: float,
+        patience: float,
+    ) -> None: ...
+    @property
+    def best_x(self) -> Floats | None: ...
+    @property
+    def elapsed(self) -> float: ...
+    @property
+    def progress(self) -> float: ...
+    def stop_reason(self) -> str | None: ...
+    def check(self) -> None: ...
+    def end_iteration(self) -> None: ...
+    def history(self) -> Floats: ...
+    def inherit(self, x: Floats, fun: float) -> None: ...
+    def admit(self, x: ArrayLike) -> Floats: ...
+    def count(self, x: Floats, value: object) -> float: ...
+    def evaluate(self, x: ArrayLike, cutoff: ArrayLike | None = None) -> Floats: ...

@@ -1,0 +1,126 @@
+"""The one way from an optimizer to the problem."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from swarmprop._types import Floats
+from swarmprop.checks import as_floats
+from swarmprop.engine._gate import Gate
+from swarmprop.engine.differences import forward_differences
+from swarmprop.engine.limits import Limits
+from swarmprop.engine.population import Population
+from swarmprop.engine.run import Run
+from swarmprop.problems.problem import Problem
+
+MAX_POPULATION = 2**28  # numbers, so 2 GiB for each copy that an optimizer keeps
+
+
+class Objective(Gate):
+    """A stage's view of the problem. It owns the budget, the bounds and the best point.
+
+    Any method that evaluates may end the stage, by raising a ``BaseException``.
+    """
+
+    def __init__(
+        self, problem: Problem, parent: Objective | None, limits: Limits, run: Run, name: str = ""
+    ) -> None:
+        super().__init__(problem, parent, *limits)
+        self.run, self.name = run, name
+        self.population: Population | None = None  # the last one reported
+
+    @property
+    def whole(self) -> Gate:
+        """The gate around all stages of the run."""
+        gate: Gate = self
+        while gate.parent is not None:
+            gate = gate.parent
+        return gate
+
+    @property
+    def bounds(self) -> Floats:
+        """One (lower, upper) row per variable. They may be infinite."""
+        return self.problem.bounds
+
+    @property
+    def init(self) -> Floats:
+        """The finite box that ``sample`` draws from, in the same form."""
+        return self.problem.init
+
+    @property
+    def remaining(self) -> Limits:
+        """What is left of the budget, in each unit."""
+        return Limits(
+            self.max_evals - self.nfev, self.max_iter - self.nit, self.max_time - self.elapsed
+        )
+
+    def offers(self, capability: str) -> bool:
+        return self.problem.lacks(capability) is None
+
+    def sample(self, count: int, rng: np.random.Generator) -> Floats:
+        """``count`` points, drawn uniformly from ``init``."""
+        if count * self.dim > MAX_POPULATION:
+            raise ValueError(
+                f"{self.name}: a population may hold at most {MAX_POPULATION:,} numbers, "
+                f"got {count:,} points of {self.dim:,}"
+            )
+        return self.problem.sample(count, rng)
+
+    def clip(self, x: ArrayLike) -> Floats:
+        """A copy of x inside the bounds."""
+        return np.clip(as_floats("x", x), self.lower, self.upper)
+
+    def populate(self, size: int, start: Population | None, rng: np.random.Generator) -> Population:
+        """``size`` evaluated points: the best of ``start``, then new samples."""
+        if start is not None and len(start) >= size:
+            return start.best(size)
+        x = self.sample(size - len(start or ()), rng)
+        fresh = Population(x, self.evaluate(x))
+        return start.join(fresh) if start else fresh
+
+    def gradient(self, x: ArrayLike) -> tuple[float, Floats]:
+        """The value and gradient at one point.
+
+        An exact gradient counts as one evaluation, and finite differences as ``dim + 1``.
+        """
+        self.problem.require("gradient", self.name)
+        point = self.admit(as_floats("x", x)[None])[0]
+        if not self.problem.exact_gradient:
+            return forward_differences(self, point)
+        value, gradient = self.problem.gradient(point)
+        return self.count(point, value), gradient
+
+    def free(self, x: Floats, gradient: Floats) -> Floats:
+        """The gradient, less the components whose descent would leave the box."""
+        blocked = np.where(gradient > 0, x <= self.lower, x >= self.upper)
+        return np.where(blocked, 0.0, gradient)
+
+    def epoch(
+        self,
+        x: Floats,
+        velocity: Floats,
+        rng: np.random.Generator,
+        *,
+        batch_size: int,
+        learning_rate: float,
+        momentum: float,
+    ) -> float:
+        """Descend once through the rows, in place. With the loss after it, one evaluation."""
+        self.problem.require("epochs", self.name)
+        x[:] = self.admit(x[None])[0]
+        self.problem.epoch(x, velocity, rng, batch_size, learning_rate, momentum)
+        if not np.isfinite(x).all():
+            return self.count(self.clip(np.nan_to_num(x)), math.inf)
+        (value,) = self.problem.score(x[None], None)
+        return self.count(x, value)
+
+    def report(self, population: Population) -> None:
+        """End an iteration. A library that owns its loop calls this instead of yielding."""
+        if not isinstance(population, Population):
+            raise TypeError(f"{self.name} must yield or report a Population, got {population!r}")
+        self.population = population
+        self.end_iteration()
+        self.check()

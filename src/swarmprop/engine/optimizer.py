@@ -1,0 +1,87 @@
+"""The base class of optimizers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from swarmprop.engine.limits import read_limits
+from swarmprop.registry import installed
+
+if TYPE_CHECKING:
+    from swarmprop.engine.objective import Objective
+    from swarmprop.engine.population import Population
+
+STOP_OPTIONS = ("max_iter", "max_evals", "patience", "target")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Optimizer:
+    """An algorithm and its options. Subclass it as a frozen dataclass, and write ``search``.
+
+    The runner applies the stop options, which every optimizer has.
+
+    Attributes:
+        max_iter: The most iterations of this stage.
+        max_evals: The most evaluations of this stage.
+        patience: End the stage after this many iterations in a row without improvement.
+        target: End the stage at this value or below.
+    """
+
+    max_iter: int | None = None
+    max_evals: int | None = None
+    patience: int | None = None
+    target: float | None = None
+
+    #: The limit of a stage that no budget covers.
+    default_max_iter: ClassVar[int | None] = 1000
+
+    def __post_init__(self) -> None:
+        self.limits()
+
+    def search(
+        self, objective: Objective, start: Population | None, rng: np.random.Generator
+    ) -> Iterator[Population] | None:
+        """Yield a population once per iteration. Returning means converged.
+
+        ``start`` is the previous stage's population, best first, or None.
+        """
+        raise NotImplementedError(f"{type(self).__name__} must define search")
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        """The capabilities that the problem must offer, such as ``("gradient",)``."""
+        return ()
+
+    def limits(self) -> dict[str, float]:
+        """The stop options that are set."""
+        given = {name: getattr(self, name) for name in STOP_OPTIONS}
+        return read_limits(type(self).__name__.lower(), **given)
+
+    def parts(self) -> list[Optimizer]:
+        """The optimizers among this one's options."""
+        values = [getattr(self, field.name) for field in fields(self)]
+        groups = [value if isinstance(value, tuple | list) else [value] for value in values]
+        return [part for group in groups for part in group if isinstance(part, Optimizer)]
+
+    def __add__(self, other: Optimizer) -> Optimizer:
+        from swarmprop.engine.chain import Chain
+
+        return Chain((self, other)) if isinstance(other, Optimizer) else NotImplemented
+
+    def __str__(self) -> str:
+        """This optimizer in the syntax of schemes."""
+        options = [
+            f"{field.name}={value}" if isinstance(value, Optimizer) else f"{field.name}={value!r}"
+            for field in sorted(fields(self), key=lambda field: field.name in STOP_OPTIONS)
+            if repr(value := getattr(self, field.name)) != repr(field.default)
+        ]
+        return name_of(self) + (f"({', '.join(options)})" if options else "")
+
+
+def name_of(optimizer: Optimizer) -> str:
+    """The name that its class is registered under, or else the name of the class."""
+    return installed().name_of("optimizer", type(optimizer)) or type(optimizer).__name__

@@ -1,0 +1,1 @@
+"""Models of tables: scaling, fitting and model files."""

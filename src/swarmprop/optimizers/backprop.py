@@ -1,0 +1,96 @@
+"""Gradient descent with momentum (Rumelhart, Hinton and Williams, 1986)."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from swarmprop import Diverged, Objective, Optimizer, Population
+from swarmprop._types import Floats
+from swarmprop.checks import check_integer, check_number, check_pair, refuse
+
+AUTO_BATCH = 32
+
+
+@dataclass(frozen=True)
+class Backprop(Optimizer):
+    """``velocity = momentum * velocity - learning_rate * gradient``, then ``x += velocity``.
+
+    It starts from the best point that it is handed. An iteration is an epoch, which visits
+    the rows in a new random order.
+
+    Attributes:
+        learning_rate: The step per unit of gradient of the mean loss over a batch.
+        momentum: The share of the last step that is kept.
+        batch_size: Rows per step: 1 is pattern by pattern, and "full" or None all rows.
+            "auto" is 32 on a network, and the whole gradient on any other problem.
+        init: If nothing is handed over, draw each weight from this interval and give it a
+            random sign, so (0.5, 1.5) means +-[0.5, 1.5]. By default the problem's own.
+    """
+
+    learning_rate: float = 0.02
+    momentum: float = 0.9
+    batch_size: int | str | None = "auto"
+    init: tuple[float, float] | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_number("backprop", "learning_rate", self.learning_rate, "(0, inf)")
+        check_number("backprop", "momentum", self.momentum, "[0, 1)")
+        if self.batch_size not in ("auto", "full", None):
+            check_integer("backprop", "batch_size, if not 'auto' or 'full',", self.batch_size, 1)
+        if self.init is not None:
+            low, high = check_pair("backprop", "init", self.init)
+            if low > high:
+                refuse("backprop", "init", "(low, high) with low <= high", self.init)
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        return ("gradient",) if self.batch_size in ("auto", "full", None) else ("epochs",)
+
+    def search(
+        self, objective: Objective, start: Population | None, rng: np.random.Generator
+    ) -> Iterator[Population]:
+        if start is not None:
+            x = start.x[0]
+        elif self.init is None:
+            x = objective.sample(1, rng)[0]
+        else:
+            signs = rng.choice([-1.0, 1.0], objective.dim)
+            x = objective.clip(signs * rng.uniform(*self.init, objective.dim))
+        if self.batch_size in ("full", None) or not objective.offers("epochs"):
+            return self._descend(objective, x)
+        return self._epochs(objective, x, rng)
+
+    def _epochs(
+        self, objective: Objective, x: Floats, rng: np.random.Generator
+    ) -> Iterator[Population]:
+        velocity = np.zeros_like(x)
+        while True:
+            loss = objective.epoch(
+                x,
+                velocity,
+                rng,
+                batch_size=AUTO_BATCH if self.batch_size == "auto" else int(self.batch_size or 0),
+                learning_rate=self.learning_rate,
+                momentum=self.momentum,
+            )
+            if loss == math.inf:
+                raise Diverged
+            yield Population(x[None].copy(), np.array([loss]))
+
+    def _descend(self, objective: Objective, x: Floats) -> Iterator[Population]:
+        velocity = np.zeros_like(x)
+        while True:
+            loss, gradient = objective.gradient(x)
+            if loss == math.inf:
+                raise Diverged
+            yield Population(x[None], np.array([loss]))
+            with np.errstate(all="ignore"):  # the gate ends the stage at a non-finite point
+                velocity = self.momentum * velocity - self.learning_rate * gradient
+                moved = x + velocity
+            x = objective.clip(moved)
+            velocity[x != moved] = 0  # a wall stops a weight

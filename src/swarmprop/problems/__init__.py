@@ -1,0 +1,1 @@
+"""What is minimised: a function, or a network on data."""

@@ -1,0 +1,47 @@
+"""A Python function as a problem."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from swarmprop._types import Floats
+from swarmprop.checks import as_floats
+from swarmprop.problems.problem import Problem
+
+
+class Function(Problem):
+    """The function only ever sees copies, so it may change or keep its argument."""
+
+    def __init__(
+        self,
+        function: Callable[[Floats], Any],
+        bounds: Floats,
+        init: Floats,
+        vectorized: bool,
+        jac: Callable[[Floats], Any] | None,
+    ) -> None:
+        if jac is not None and not callable(jac):
+            raise ValueError(f"jac must be a function of one point, or None, got {jac!r}")
+        super().__init__(bounds, init)
+        self.function, self.vectorized, self.jac = function, vectorized, jac
+        self.exact_gradient = jac is not None
+
+    def score(self, x: Floats, cutoff: Floats | None) -> Floats | Iterator[float]:
+        if not self.vectorized:
+            return map(self.function, x.copy())
+        values = as_floats("the function's result", self.function(x.copy()))
+        if values.shape not in ((len(x),), (len(x), 1)):
+            raise ValueError(
+                f"a vectorized function given shape {x.shape} must return shape "
+                f"({len(x)},), got shape {values.shape}"
+            )
+        return values.flatten()
+
+    def gradient(self, x: Floats) -> tuple[float, Floats]:
+        assert self.jac is not None
+        (value,) = self.score(x[None], None)
+        gradient = as_floats("jac's result", self.jac(x.copy()))
+        if gradient.size != self.dim:
+            raise ValueError(f"jac must return shape ({self.dim},), got shape {gradient.shape}")
+        return value, gradient.flatten()

@@ -1,0 +1,81 @@
+"""What the engine asks of anything that it minimises."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from swarmprop._types import Floats
+from swarmprop.checks import check_choice
+from swarmprop.primitives import fill_uniform
+
+CAPABILITIES = {
+    "gradient": "a gradient",
+    "epochs": "pattern-wise epochs",
+}
+
+
+class Problem:
+    """A search space and a way to score its points.
+
+    Only the objective gate calls these methods during a run. It passes finite points inside
+    the bounds, which they must not change.
+    """
+
+    #: Whether ``gradient`` is implemented. If not, the gate takes finite differences.
+    exact_gradient = False
+
+    def __init__(self, bounds: Floats, init: Floats) -> None:
+        self.dim = len(bounds)
+        self.bounds, self.init = _frozen(bounds), _frozen(init)
+        self.lower, self.upper = _frozen(bounds.T)
+
+    def score(self, x: Floats, cutoff: Floats | None) -> Floats | Iterator[float]:
+        """The value of each row: a new array, or an iterator if each one takes a while.
+
+        A value above its cutoff may be given as infinity.
+        """
+        raise NotImplementedError
+
+    def gradient(self, x: Floats, /) -> tuple[float, Floats]:
+        raise NotImplementedError
+
+    def epoch(
+        self,
+        x: Floats,
+        velocity: Floats,
+        rng: np.random.Generator,
+        batch_size: int,
+        learning_rate: float,
+        momentum: float,
+    ) -> None:
+        """Descend once through the shuffled rows, changing ``x`` and ``velocity`` in place."""
+        raise NotImplementedError
+
+    def lacks(self, capability: str) -> str | None:
+        """Why the problem does not offer one of ``CAPABILITIES``, or None if it does."""
+        return None if capability == "gradient" else "the problem is not a network on data"
+
+    def require(self, capability: str, user: str) -> None:
+        check_choice(user, "each of needs", capability, CAPABILITIES)
+        if reason := self.lacks(capability):
+            raise ValueError(f"{user} needs {CAPABILITIES[capability]}, but {reason}")
+
+    def sample(self, count: int, rng: np.random.Generator) -> Floats:
+        low, high = self.init.T
+        return fill_uniform(np.empty((count, self.dim)), low, high, rng)
+
+    def to_search(self, points: Floats) -> Floats:
+        """The part of the user's points that the search covers."""
+        return points
+
+    def to_user(self, x: Floats) -> Floats:
+        """A point of the search as the user sees it, in a new array."""
+        return x.copy()
+
+
+def _frozen(array: Floats) -> Floats:
+    array = np.array(array, order="C")
+    array.flags.writeable = False
+    return array

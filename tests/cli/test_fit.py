@@ -1,0 +1,84 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+QUICK = ("--method", "pso(max_iter=3)", "--hidden", 2)
+
+
+def test_fit_then_predict(swarmprop, example):
+    fitted = swarmprop("fit", example, "--method", "pso+backprop", "--out", "m.json", "--json")
+    report = json.loads(fitted.out)
+    assert (fitted.error, fitted.err) == (None, "")
+    assert (report["rows"], report["target"]) == (400, "drop_kpa")
+    assert {stage["name"] for stage in report["stages"]} == {"pso", "backprop"}
+    truth = np.loadtxt(example, delimiter=",", skiprows=1)[:, -1]
+    assert report["test_rmse"] < 0.15 * truth.std()
+
+    header, *values = swarmprop("predict", "m.json", example).out.split()
+    assert header == "predicted_drop_kpa"
+    squares = sum(
+        report[f"{part}_rmse"] ** 2 * report[f"{part}_rows"] for part in ("train", "test")
+    )
+    assert ((np.array(values, float) - truth) ** 2).sum() == pytest.approx(squares)
+
+
+def test_a_seed_gives_the_same_model(swarmprop, example):
+    for name, seed in [("a", 1), ("b", 1), ("c", 2)]:
+        assert (
+            "Held-out RMSE" in swarmprop("fit", example, *QUICK, "--seed", seed, "--out", name).out
+        )
+    assert Path("a").read_text() == Path("b").read_text() != Path("c").read_text()
+
+
+def test_predict_finds_columns_by_name(swarmprop, example):
+    swarmprop("fit", example, *QUICK, "--out", "m.json")
+    Path("a.csv").write_text("length_m,diameter_m,speed_ms\n10,0.05,2\n")
+    Path("b.csv").write_text("note;Speed_MS;length_m;diameter_m\nnew;2;10;0,05\n")
+    Path("c.csv").write_text("length_m,speed_ms\n10,2\n")
+    swarmprop("predict", "m.json", "b.csv", "--out", "out.csv")
+    assert Path("out.csv").read_text() == swarmprop("predict", "m.json", "a.csv").out
+    assert "no column 'diameter_m'" in swarmprop("predict", "m.json", "c.csv").error
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--target", "drop"], "no column 'drop'; its columns are 'length_m'"),
+        (["--method", "annealing"], "the optimizers are"),
+        (["--unit", "ratio"], "'sum', 'product'"),
+        (["--hidden", 10**9], "at most"),
+    ],
+)
+def test_a_mistake_is_one_line_and_leaves_the_old_model(swarmprop, example, arguments, message):
+    Path("m.json").write_text("old")
+    error = swarmprop("fit", example, "--out", "m.json", *arguments).error
+    assert message in error
+    assert "\n" not in error
+    assert {path.name: path.read_text() for path in Path().iterdir()} == {"m.json": "old"}
+
+
+def test_files_that_cannot_be_used(swarmprop, example):
+    Path("data.csv").write_bytes(example.read_bytes())
+    assert "is an input" in swarmprop("fit", "data.csv", "--out", "./data.csv").error
+    assert Path("data.csv").read_bytes() == example.read_bytes()
+    assert "absent.csv" in swarmprop("fit", "absent.csv").error
+    assert "nowhere" in swarmprop("fit", example, "--out", "nowhere/m.json").error
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda text: text[:50], "damaged"),
+        (lambda text: "[]", "not a swarmprop model"),
+        (lambda text: text.replace('"version": 1', '"version": 99'), "upgrade"),
+        (lambda text: text.replace('"members"', '"other"'), "has no 'members'"),
+        (lambda text: text.replace('"scale": [', '"scale": [1,'), "scale must be"),
+        (lambda text: text.replace('"linear"', '"cubic"'), "damaged"),
+    ],
+)
+def test_bad_model_files(swarmprop, example, damage, message):
+    swarmprop("fit", example, *QUICK, "--out", "m.json")
+    Path("m.json").write_text(damage(Path("m.json").read_text()))
+    assert message in swarmprop("predict", "m.json", example).error
