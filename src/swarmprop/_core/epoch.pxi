@@ -55,7 +55,9 @@ cdef class Epoch(Job):
         cdef real* gathered = worker.scratch + most * plan.columns * TILE
         cdef real* prepared = gathered + most * plan.fields * TILE
         # Below four rows, a mostly empty tile costs more than taking them one at a time.
-        cdef Tile tile = Tile(plan, 1 if self.batch < 4 else TILE, NULL, gathered, worker.scratch)
+        cdef Tile tile = Tile(
+            plan, 1 if self.batch < 4 else TILE, NULL, gathered, worker.scratch, False
+        )
         cdef double[8] losses
         set_ones(plan, tile.work, tile.width, most)
         for step in range(first, stop):

@@ -83,7 +83,7 @@ cdef class Gradient(Job):
     cdef int do(self, Worker* worker, Py_ssize_t first, Py_ssize_t stop) except -1 nogil:
         cdef const Plan* plan = self.data.plan
         cdef Py_ssize_t part, t, end, tiles, most = tiles_at_once(plan)
-        cdef const real* w = prepare(plan, self.w, worker.scratch + most * plan.columns * TILE)
+        cdef Prepared w = prepare_for(self.data, self.w, worker.scratch + most * plan.columns * TILE)
         cdef double* sums
         set_ones(plan, worker.scratch, TILE, min(most, self.data.n_tiles))
         for part in range(first, stop):

@@ -59,14 +59,22 @@ cdef inline void forward_layer(
     """Compute some units of layer k. The output layer stops short of its activation."""
     cdef const Plan* plan = tile.plan
     cdef const Layer* layer = plan.layers + k
-    cdef Py_ssize_t down = layer.inputs + 1
+    cdef Py_ssize_t r, down = layer.inputs + 1
     cdef real* out = column(tile, layer.values + first)
     if plan.product and k == 0:
-        forward_products(tile, first, units)
+        if tile.tame:  # two copies of the loops, with no test inside them
+            forward_products(tile, first, units, True)
+        else:
+            forward_products(tile, first, units, False)
         return
     cdef Weights w = Weights(tile.weights + layer.weights + first * down, down, 1, True)
     dense(w, inputs_of(tile, k), layer.inputs, out, units, tile.width)
-    if layer != plan.last:
+    if layer == plan.last:
+        return
+    if tile.tame and k == 0 and plan.activation == SIGMOID:
+        for r in range(units * tile.width):
+            out[r] = tame_sigmoid(out[r])
+    else:
         activate(plan.activation, out, units * tile.width)
 
 

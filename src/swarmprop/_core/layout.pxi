@@ -165,6 +165,7 @@ cdef struct Tile:
     const real* weights  # prepared
     const real* data
     real* work
+    bint tame  # whether the first layer's sums are known to be within TAME of zero
 
 
 cdef inline const real* field(const Tile* tile, Py_ssize_t offset) noexcept nogil:

@@ -5,7 +5,7 @@ cdef enum:
     GROUP_WEIGHTS = 32768  # and the most weights that they may have between them
 
 cdef struct Candidate:
-    const real* weights
+    Prepared weights
     double total, penalty, cutoff
     double* loss
 
@@ -76,8 +76,11 @@ cdef class Losses(Job):
         for c in range(count):
             w = self.W + (first + c) * plan.n_weights
             racing[c] = Candidate(
-                prepare(plan, w, prepared + c * plan.n_prepared), 0, penalty_of(self.data, w),
-                self.cutoff[first + c] if self.cutoff else math.INFINITY, self.out + first + c,
+                weights=prepare_for(self.data, w, prepared + c * plan.n_prepared),
+                total=0,
+                penalty=penalty_of(self.data, w),
+                cutoff=self.cutoff[first + c] if self.cutoff else math.INFINITY,
+                loss=self.out + first + c,
             )
         for t in range(self.data.n_tiles):
             left = 0

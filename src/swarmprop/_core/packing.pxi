@@ -58,3 +58,18 @@ cdef void pack_inputs(const Plan* plan, Rows X, Py_ssize_t first, real* out) noe
         pack_plain(X, first, plan.inputs, out)
     for r in range(TILE):
         out[plan.ones * TILE + r] = 1
+
+
+cdef double reach_of(const real* columns, Py_ssize_t count) noexcept nogil:
+    """The greatest squared length of a row of these columns and a one. NaN counts as infinite."""
+    cdef double[TILE] squares
+    cdef double greatest = 0
+    cdef Py_ssize_t i, r
+    for r in range(TILE):
+        squares[r] = 1
+    for i in range(count):
+        for r in range(TILE):
+            squares[r] += <double>columns[i * TILE + r] * <double>columns[i * TILE + r]
+    for r in range(TILE):
+        greatest = max(greatest, squares[r] if squares[r] == squares[r] else math.INFINITY)
+    return greatest

@@ -14,7 +14,7 @@ cdef class Predictions(Job):
         cdef const Plan* plan = self.plan
         cdef real* packed = worker.scratch + plan.columns * TILE
         cdef real* prepared = packed + plan.fields * TILE
-        cdef Tile tile = Tile(plan, TILE, NULL, packed, worker.scratch)
+        cdef Tile tile = Tile(plan, TILE, NULL, packed, worker.scratch, False)
         cdef Py_ssize_t t, c, r, k
         cdef const real* p
         cdef double* out

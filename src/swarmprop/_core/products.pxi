@@ -45,7 +45,7 @@ cdef void prepare_products(const Plan* plan, const double* w, real* out) noexcep
 
 
 cdef inline void forward_products(
-    const Tile* tile, Py_ssize_t first, Py_ssize_t units
+    const Tile* tile, Py_ssize_t first, Py_ssize_t units, bint tame
 ) noexcept nogil:
     cdef const Plan* plan = tile.plan
     cdef Py_ssize_t j, r, width = tile.width, turns = plan.n_negative + 1
@@ -61,14 +61,15 @@ cdef inline void forward_products(
         w = Weights(tile.weights + plan.turns + first * turns, turns, 1, True)
         dense(w, field(tile, plan.signs), plan.n_negative, phase, units, width)
         for r in range(units * width):
-            amplitude[r] = exp(amplitude[r])
+            amplitude[r] = tame_exp(amplitude[r]) if tame else exp(amplitude[r])
         for r in range(units * width):
             value[r] = amplitude[r] * cos_pi(phase[r])
     else:
         for j in range(units):
             constant = tile.weights[plan.cosines + first + j]
             for r in range(width):
-                size = exp(amplitude[j * width + r])
+                size = amplitude[j * width + r]
+                size = tame_exp(size) if tame else exp(size)
                 amplitude[j * width + r] = size
                 value[j * width + r] = size * constant
     if plan.biased:

@@ -11,6 +11,7 @@ from libc.string cimport memcpy
 # Variables, not constants: against constants GCC emits blends in place of min and max.
 cdef real EXP_MIN = -EXPONENT_BIAS * M_LN2  # exp gives 0 here
 cdef real EXP_MAX = (EXPONENT_BIAS + 1) * M_LN2  # and infinity here
+cdef real TAME = EXP_MAX * <real>0.9
 cdef real TANH_MIN = -20
 cdef real TANH_MAX = 20
 
@@ -46,6 +47,7 @@ cdef struct Exponential:
     # exp(z) = scale * (even + odd) / (even - odd). Left as a ratio, it shares its one
     # division with the sigmoid or tanh around it.
     real scale, even, odd
+    word shift  # added to the bits of a number, it multiplies by the scale
 
 
 cdef inline Exponential exponential(real z) noexcept nogil:
@@ -60,6 +62,7 @@ cdef inline Exponential exponential(real z) noexcept nogil:
     cdef real r = z - (shifted - offset) * <real>M_LN2
     cdef real q = r * r
     e.scale = from_bits(to_bits(shifted) << MANTISSA)
+    e.shift = to_bits(e.scale) - to_bits(1)
     if DOUBLE:
         e.even = (q * <real>30.01460891093775 + <real>3362.630718131554) * q
         e.even += <real>30264.554112633796
@@ -79,6 +82,18 @@ cdef inline real sigmoid(real z) noexcept nogil:
     cdef Exponential e = exponential(-within(z, EXP_MIN, -EXP_MIN))
     cdef real below = e.even - e.odd
     return (below + taint(z)) / (below + e.scale * (e.even + e.odd))
+
+
+cdef inline real tame_exp(real z) noexcept nogil:
+    """The same bits as `exp` in fewer steps, for |z| <= TAME."""
+    cdef Exponential e = exponential(z)
+    return from_bits(to_bits((e.even + e.odd) / (e.even - e.odd)) + e.shift)
+
+
+cdef inline real tame_sigmoid(real z) noexcept nogil:
+    cdef Exponential e = exponential(-z)
+    cdef real below = e.even - e.odd
+    return below / (below + from_bits(to_bits(e.even + e.odd) + e.shift))
 
 
 cdef inline real tanh(real z) noexcept nogil:

@@ -22,7 +22,7 @@ cdef class Table:
         cdef Py_ssize_t rows = cnp.PyArray_DIM(self.layout.X, 0)
         if not rows:
             raise ValueError("X has no rows")
-        self.data = Data(plan, NULL, rows, padded(rows) // TILE, 0, NULL)
+        self.data = Data(plan, NULL, rows, padded(rows) // TILE, 0, NULL, 0)
         if penalty is not None:
             self.penalty = vector(penalty, "penalty", plan.n_weights).copy()
             self.data.penalty = data(self.penalty)
@@ -46,6 +46,7 @@ cdef class Table:
         for t in range(self.data.n_tiles):
             tile = self.data.tiles + t * plan.fields * TILE
             pack_inputs(plan, rows_of(self.layout.X), t * TILE, tile)
+            self.data.reach = max(self.data.reach, reach_of(tile, plan.inputs))
             pack_plain(rows_of(y), t * TILE, plan.outputs, tile + plan.targets * TILE)
             tile += plan.share * TILE
             for r in range(TILE):
