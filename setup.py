@@ -34,6 +34,7 @@ VARIANTS = list(FLAGS) if X86 else ["baseline"]
 # The builds of each source that runs in inner loops, with their macros.
 KERNELS = {
     "swarmprop._core.vectors": {"": []},
+    "swarmprop._core.landscapes": {"": []},
     "swarmprop._core.network": {"_float64": [], "_float32": [("SWARMPROP_FLOAT32", "1")]},
 }
 

@@ -10,6 +10,7 @@ from swarmprop.engine.population import Population
 from swarmprop.engine.result import Result, Stage, Step
 from swarmprop.engine.runner import run_stage
 from swarmprop.engine.schemes import parse_scheme
+from swarmprop.functions.kinds import Curve, Landscape, get_function
 from swarmprop.problems.network import Network
 from swarmprop.problems.problem import Problem
 from swarmprop.problems.training import Training
@@ -19,7 +20,9 @@ __version__ = "0.1.0"
 
 __all__ = [
     "SIMD",
+    "Curve",
     "Diverged",
+    "Landscape",
     "Network",
     "Objective",
     "Optimizer",
@@ -30,6 +33,7 @@ __all__ = [
     "Step",
     "Training",
     "checks",
+    "get_function",
     "hookimpl",
     "minimize",
     "parse_scheme",

@@ -5,11 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 from numbers import Integral, Real
-from typing import NoReturn
+from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 
 from swarmprop._types import Floats
+
+Seed: TypeAlias = "int | np.random.SeedSequence | np.random.Generator | None"
 
 
 def refuse(owner: str, name: str, allowed: str, value: object) -> NoReturn:
@@ -64,6 +66,32 @@ def check_pair(owner: str, name: str, value: object, interval: str = "(-inf, inf
     for number in value:
         check_number(owner, f"each number of {name}", number, interval)
     return np.array(value, dtype=float)
+
+
+def check_interval(owner: str, name: str, value: object) -> None:
+    low, high = check_pair(owner, name, value, "(-1e300, 1e300)")
+    if low > high:
+        refuse(owner, name, "(low, high) with low <= high", value)
+
+
+def read_seed(owner: str, seed: Seed) -> np.random.Generator:
+    try:
+        return np.random.default_rng(seed)
+    except (TypeError, ValueError):
+        refuse(owner, "seed", "an integer of at least 0, a NumPy Generator, or None", seed)
+
+
+def as_number(value: Any) -> float:
+    """What a function returned for one point."""
+    array = np.asarray(value)
+    if array.size != 1:
+        raise ValueError(
+            f"the function must return one number, got shape {array.shape}; "
+            "if it scores many points at once, pass vectorized=True"
+        )
+    if array.dtype.kind not in "fiub" and not hasattr(array.item(), "__float__"):
+        raise ValueError(f"the function must return a real number, got {value!r}")
+    return math.nan if hasattr(value, "mask") and value.mask.any() else float(array.item())
 
 
 def as_floats(name: str, values: object) -> Floats:

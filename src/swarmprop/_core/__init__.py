@@ -26,7 +26,7 @@ SIMD = _choose()
 
 @cache
 def load(name: str, simd: str) -> ModuleType:
-    """One build of ``vectors``, ``network_float64`` or ``network_float32``."""
+    """One build of ``vectors``, ``landscapes``, ``network_float64`` or ``network_float32``."""
     return import_module(f"{__name__}.{name}_{simd}")
 
 

@@ -20,8 +20,9 @@ cdef inline Prepared prepare_for(const Data* data, const double* w, real* out) n
     cdef Py_ssize_t j, n = plan.inputs + 1
     if data.n_tiles < 4 or plan.n_zero:
         return Prepared(weights, False)
+    cdef double longest = <double>(TAME * TAME) / data.reach
     for j in range(plan.layers[0].units):
-        if not <double>dot(weights + j * n, weights + j * n, n) * data.reach < <double>(TAME * TAME):
+        if not <double>dot(weights + j * n, weights + j * n, n) < longest:
             return Prepared(weights, False)
     return Prepared(weights, True)
 

@@ -1,6 +1,24 @@
 # Boxes and lengths.
 
 
+def fill_uniform(out, low, high, rng):
+    """Fill the (points, dim) array `out` uniformly between two vectors, and return it."""
+    cdef cnp.ndarray x = shaped(writable(out, "out"), "out", 2, -1, -1)
+    cdef Py_ssize_t p, i, dim = x.shape[1]
+    low, high = vector(low, "low", dim), vector(high, "high", dim)
+    cdef const double* a = data(low)
+    cdef const double* b = data(high)
+    cdef uint64_t state = seed_from(rng)
+    cdef double* row
+    cdef double u
+    for p in range(x.shape[0]):
+        row = data(x) + p * dim
+        for i in range(dim):
+            u = draw(&state)
+            row[i] = within((1 - u) * a[i] + u * b[i], a[i], b[i])  # b - a could overflow
+    return out
+
+
 def clamp(x, lower, upper):
     """Move each row of x into the box, in place, and return x. NaN stays NaN."""
     cdef cnp.ndarray points = shaped(writable(x, "x"), "x", 2, -1, -1)

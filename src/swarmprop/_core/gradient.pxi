@@ -1,10 +1,5 @@
 # The exact gradient of the loss.
 
-from libc.string cimport memset
-
-cdef enum:
-    MAX_PARTS = 32  # of the rows; they depend on the problem alone, never on the threads
-
 
 cdef inline Py_ssize_t tiles_at_once(const Plan* plan) noexcept nogil:
     """More tiles at once mean fewer sums across lanes, until they leave the cache."""
@@ -51,49 +46,22 @@ cdef int require_derivatives(const Plan* plan) except -1:
 
 @cython.final
 @cython.internal
-cdef class Gradient(Job):
-    cdef const Data* data
-    cdef const double* w
-    cdef double* sums  # a row per part
-    cdef double* losses  # per tile
-
+cdef class Gradient(RowSums):
     cdef compute(self, const Data* table, w, Py_ssize_t threads):
         cdef const Plan* plan = table.plan
         require_derivatives(plan)
-        cdef double cost = 2 * plan.cost * table.n_tiles, total = 0
-        cdef Py_ssize_t p, i, parts = max(
-            1, min(MAX_PARTS, table.n_tiles // 8, <Py_ssize_t>(4 * cost / COST_PER_THREAD))
-        )
-        w = vector(w, "weights", plan.n_weights)
-        sums, losses = new_matrix(parts, plan.n_prepared), new_vector(table.n_tiles)
-        self.data, self.w, self.sums, self.losses = table, data(w), data(sums), data(losses)
-        self.scratch = tiles_at_once(plan) * plan.columns * TILE + plan.n_prepared
-        self.run(parts, cost / parts, threads)
-
-        for p in range(1, parts):
-            for i in range(plan.n_prepared):
-                self.sums[i] += self.sums[p * plan.n_prepared + i]
+        self.size, self.cost = plan.n_prepared, 2 * plan.cost
+        self.at_once = min(tiles_at_once(plan), table.n_tiles)
+        self.columns = self.at_once * plan.columns
+        loss = self.add_up(table, w, threads)
         finish_gradient(table, self.w, table.scale, self.sums)
         gradient = new_vector(plan.n_weights)
         memcpy(data(gradient), self.sums, plan.n_weights * sizeof(double))
-        for i in range(table.n_tiles):
-            total += self.losses[i]
-        return mean_loss(table, total, penalty_of(table, self.w)), gradient
+        return loss, gradient
 
-    cdef int do(self, Worker* worker, Py_ssize_t first, Py_ssize_t stop) except -1 nogil:
-        cdef const Plan* plan = self.data.plan
-        cdef Py_ssize_t part, t, end, tiles, most = tiles_at_once(plan)
-        cdef Prepared w = prepare_for(self.data, self.w, worker.scratch + most * plan.columns * TILE)
-        cdef double* sums
-        set_ones(plan, worker.scratch, TILE, min(most, self.data.n_tiles))
-        for part in range(first, stop):
-            sums = self.sums + part * plan.n_prepared
-            memset(sums, 0, plan.n_prepared * sizeof(double))
-            t = part * self.data.n_tiles // self.items
-            end = (part + 1) * self.data.n_tiles // self.items
-            while t < end:
-                tiles = min(most, end - t)
-                add_gradient(tile_of(self.data, t, w, worker.scratch), tiles, self.losses + t, sums)
-                self.spend(worker, 2 * plan.cost * tiles)
-                t += tiles
-        return 0
+    cdef void start(self, real* work) noexcept nogil:
+        set_ones(self.data.plan, work, TILE, self.at_once)
+
+    cdef void add(self, Tile tile, Py_ssize_t tiles, double* losses, double* sums) noexcept nogil:
+        tile.width = TILE  # as it was, but now a constant
+        add_gradient(tile, tiles, losses, sums)

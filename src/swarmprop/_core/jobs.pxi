@@ -37,6 +37,7 @@ cdef inline Py_ssize_t padded(Py_ssize_t count) noexcept nogil:
 cdef class Job:
     cdef Py_ssize_t items, taken, threads
     cdef Py_ssize_t scratch  # numbers that each thread needs
+    cdef bint evenly  # one share per thread
     cdef bint abandoned
     cdef PyThread_type_lock lock
 
@@ -88,7 +89,10 @@ cdef class Job:
             return first[0] < stop[0]
         PyThread_acquire_lock(self.lock, WAIT_LOCK)
         first[0] = self.taken
-        self.taken += (self.items - self.taken + 2 * self.threads - 1) // (2 * self.threads)
+        if self.evenly:
+            self.taken = min(self.items, self.taken + (self.items - 1) // self.threads + 1)
+        else:
+            self.taken += (self.items - self.taken + 2 * self.threads - 1) // (2 * self.threads)
         stop[0] = self.taken
         PyThread_release_lock(self.lock)
         return first[0] < stop[0]

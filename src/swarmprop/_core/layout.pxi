@@ -1,8 +1,10 @@
 # Where everything lies: a network's weights, the columns of a tile of data, and the
 # columns of the workspace that one tile passes through. Offsets of columns count columns.
 #
-# data:       inputs (or their logarithms, zero flags and sign flags), ones, targets, share
-# workspace:  per layer its values, ones and deltas; then product units' amplitudes and phases
+# data:       inputs (or their logarithms, zero flags and sign flags), ones, targets, and the
+#             row's share of the loss with its square root
+# workspace:  per layer its values, ones and deltas; then product units' amplitudes and phases;
+#             then the sums of one layer that several candidates have begun alike
 # prepared:   the weight vector; then product units' exponents, turns, and cosines and sines
 
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
@@ -38,8 +40,8 @@ cdef struct Plan:
     Py_ssize_t n_zero, n_negative  # inputs that are zero, or negative, in some row
     Py_ssize_t* zero_at
     Py_ssize_t* negative_at
-    Py_ssize_t signs, ones, targets, share, fields
-    Py_ssize_t amplitudes, phases, columns
+    Py_ssize_t signs, ones, targets, share, root, fields
+    Py_ssize_t amplitudes, phases, begun, columns
     Py_ssize_t exponents, turns, cosines, sines, n_prepared
     double cost  # of one candidate on one tile, in multiply-adds of a column
 
@@ -140,16 +142,19 @@ cdef class Layout:
 
     cdef void place_the_rest(self) noexcept:
         cdef Plan* plan = &self.plan
-        cdef Py_ssize_t products = plan.layers[0].units if plan.product else 0
+        cdef Py_ssize_t k, products = plan.layers[0].units if plan.product else 0
         plan.signs = plan.inputs + plan.n_zero
         plan.ones = plan.signs + plan.n_negative
         plan.targets = plan.ones + 1
         plan.share = plan.targets + plan.outputs
-        plan.fields = plan.share + 1
+        plan.root = plan.share + 1
+        plan.fields = plan.root + 1
 
         plan.amplitudes = plan.columns
         plan.phases = plan.amplitudes + products
-        plan.columns = plan.phases + products
+        plan.columns = plan.begun = plan.phases + products
+        for k in range(1, plan.depth):
+            plan.columns = max(plan.columns, plan.begun + plan.layers[k].units)
 
         plan.exponents = plan.n_weights
         plan.turns = plan.exponents + products * plan.signs

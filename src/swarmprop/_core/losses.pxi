@@ -10,28 +10,6 @@ cdef struct Candidate:
     double* loss
 
 
-cdef Change find_change(const Plan* plan, const double* W, Py_ssize_t count) noexcept nogil:
-    """What differs between candidates. In cooperative PSO it is a single unit or layer."""
-    cdef Py_ssize_t c, i, k = 0, n = plan.n_weights, first = n - 1, last = 0
-    for c in range(1, count):
-        for i in range(first):
-            if W[c * n + i] != W[i]:
-                first = i
-                break
-        for i in range(n - 1, last, -1):
-            if W[c * n + i] != W[i]:
-                last = i
-                break
-    while k + 1 < plan.depth and plan.layers[k + 1].weights <= first:
-        k += 1
-    cdef const Layer* layer = plan.layers + k
-    if layer == plan.last:  # the loss overwrites this layer's sums
-        return Change(k, 0, layer.units)
-    first = (first - layer.weights) // (layer.inputs + 1)
-    last = min((last - layer.weights) // (layer.inputs + 1), layer.units - 1)
-    return Change(k, first, max(0, last + 1 - first))
-
-
 @cython.final
 @cython.internal
 cdef class Losses(Job):
@@ -40,7 +18,7 @@ cdef class Losses(Job):
     cdef const double* cutoff
     cdef double* out
     cdef Py_ssize_t group
-    cdef Change change
+    cdef Sharing sharing
 
     cdef compute(self, const Data* table, W, cutoff, Py_ssize_t threads):
         cdef const Plan* plan = table.plan
@@ -51,7 +29,9 @@ cdef class Losses(Job):
         if cutoff is not None:
             cutoff = vector(cutoff, "cutoff", count)
             self.cutoff = data(cutoff)
-        self.change = find_change(plan, self.W, count)
+        self.sharing = find_sharing(plan, self.W, count)
+        # Where much is shared, each further piece costs a whole pass.
+        self.evenly = self.sharing.change.layer or self.sharing.change.units < plan.layers[0].units
         self.group = max(1, min(MAX_GROUP, count, GROUP_WEIGHTS // plan.n_prepared))
         self.scratch = plan.columns * TILE + self.group * plan.n_prepared
         self.run(count, plan.cost * table.n_tiles, threads)
@@ -87,7 +67,10 @@ cdef class Losses(Job):
             for c in range(count):
                 candidate = racing + c
                 tile = tile_of(self.data, t, candidate.weights, worker.scratch)
-                forward(&tile, self.change if c else everything(plan))
+                if c:
+                    follow(&tile, self.sharing)
+                else:
+                    lead(&tile, self.sharing)
                 candidate.total += tile_loss(&tile, False)
                 loss = mean_loss(self.data, candidate.total, candidate.penalty)
                 if loss > candidate.cutoff:  # no row's loss is negative, so it can only rise

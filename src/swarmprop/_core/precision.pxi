@@ -48,6 +48,7 @@ cdef extern from *:
     ctypedef double real
     ctypedef unsigned long long word  # an integer of the same size as `real`
     ctypedef double wide
+    ctypedef double* unshared "double* __restrict"  # spares a loop its checks for overlap
     wide splat(real x) nogil
 
     enum:

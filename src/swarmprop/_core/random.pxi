@@ -4,6 +4,7 @@
 
 from cpython.pycapsule cimport PyCapsule_GetPointer
 from libc.stdint cimport uint64_t
+from libc.string cimport memcpy
 from numpy.random cimport bitgen_t
 
 cdef uint64_t GAMMA = 0x9E3779B97F4A7C15ULL  # the step from one state to the next
@@ -27,23 +28,12 @@ cdef inline uint64_t scramble(uint64_t state) noexcept nogil:
 
 cdef inline double unit(uint64_t bits) noexcept nogil:
     """A number in [0, 1) from the top 52 bits."""
-    return from_bits(bits >> 12 | to_bits(1)) - 1
+    cdef double one_to_two
+    bits = bits >> 12 | 0x3FF0000000000000ULL
+    memcpy(&one_to_two, &bits, sizeof(bits))
+    return one_to_two - 1
 
 
-def fill_uniform(out, low, high, rng):
-    """Fill the (points, dim) array `out` uniformly between two vectors, and return it."""
-    cdef cnp.ndarray x = shaped(writable(out, "out"), "out", 2, -1, -1)
-    cdef Py_ssize_t p, i, dim = x.shape[1]
-    low, high = vector(low, "low", dim), vector(high, "high", dim)
-    cdef const double* a = data(low)
-    cdef const double* b = data(high)
-    cdef uint64_t state = seed_from(rng)
-    cdef double* row
-    cdef double u
-    for p in range(x.shape[0]):
-        row = data(x) + p * dim
-        for i in range(dim):
-            state += GAMMA
-            u = unit(scramble(state))
-            row[i] = within((1 - u) * a[i] + u * b[i], a[i], b[i])  # b - a could overflow
-    return out
+cdef inline double draw(uint64_t* state) noexcept nogil:
+    state[0] += GAMMA
+    return unit(scramble(state[0]))

@@ -22,3 +22,14 @@ cdef inline real dot(const real* a, const real* b, Py_ssize_t n) noexcept nogil:
     for i in range(n % LANES):
         total += a[whole * LANES + i] * b[whole * LANES + i]
     return total
+
+
+cdef inline real sum_of(const real* a, Py_ssize_t n) noexcept nogil:
+    cdef wide lanes = splat(<real>0)
+    cdef Py_ssize_t i, whole = n // LANES
+    for i in range(whole):
+        lanes += (<const wide*>a)[i]
+    cdef real result = sum_lanes(lanes)
+    for i in range(whole * LANES, n):
+        result += a[i]
+    return result

@@ -14,7 +14,7 @@ cdef struct Box:
     const double* upper
 
 
-cdef inline void reflect(double* x, double* v, Box box, Py_ssize_t dim) noexcept nogil:
+cdef inline void reflect(unshared x, unshared v, Box box, Py_ssize_t dim) noexcept nogil:
     cdef double wall, turned
     cdef Py_ssize_t i
     for i in range(dim):
@@ -48,7 +48,7 @@ cdef struct Pulls:
 
 
 cdef inline bint fly(
-    double* x, double* v, const double* own, const double* leader, const double* limit,
+    unshared x, unshared v, const double* own, const double* leader, const double* limit,
     Box box, Py_ssize_t dim, Pulls pulls, uint64_t state,
 ) noexcept nogil:
     """Move one particle, and say whether it left the box. One draw gives both factors."""

@@ -51,6 +51,7 @@ cdef class Table:
             tile += plan.share * TILE
             for r in range(TILE):
                 tile[r] = <real>weight[t * TILE + r] if t * TILE + r < self.data.rows else <real>0
+                tile[TILE + r] = <real>math.sqrt(<double>tile[r])
                 total += tile[r]
         self.data.scale = 1 / (total * terms_per_row(plan))
 
@@ -63,6 +64,16 @@ cdef class Table:
         """The loss, with the same bits as from `losses`, and its gradient."""
         cdef Gradient job = Gradient.__new__(Gradient)
         return job.compute(&self.data, w, self.threads)
+
+    def gauss_newton(self, w, bint project):
+        """The loss, gradient and Gauss-Newton Hessian; if asked, with the last layer solved."""
+        cdef GaussNewton job = GaussNewton.__new__(GaussNewton)
+        return job.compute(&self.data, w, project, self.threads)
+
+    def solve(self, hidden):
+        """The losses and whole weight vectors of hidden weights, with the best last layers."""
+        cdef Projection job = Projection.__new__(Projection)
+        return job.compute(&self.data, hidden, self.threads)
 
     def epoch(
         self, w, velocity, order, Py_ssize_t batch, double rate, double momentum, lower, upper

@@ -7,6 +7,7 @@ import sys
 import typer
 
 from swarmprop.cli.fit import fit
+from swarmprop.cli.minimize import minimize
 from swarmprop.cli.predict import predict
 
 app = typer.Typer(
@@ -18,6 +19,7 @@ app = typer.Typer(
 )
 app.command()(fit)
 app.command()(predict)
+app.command()(minimize)
 
 
 def main() -> None:

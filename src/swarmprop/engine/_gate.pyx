@@ -7,7 +7,7 @@ from time import perf_counter
 
 import numpy as np
 
-from swarmprop.checks import as_floats
+from swarmprop.checks import as_floats, as_number
 from swarmprop.primitives import clamp, inside
 
 include "arrays.pxi"
@@ -24,20 +24,8 @@ class Diverged(ArithmeticError):
     """Ends a stage whose numbers overflowed. The run goes on from the best point so far."""
 
 
-cdef double as_number(object value) except? -1:
-    if isinstance(value, float):
-        return value
-    array = np.asarray(value)
-    if array.size != 1:
-        raise ValueError(
-            f"the function must return one number, got shape {array.shape}; "
-            "if it scores many points at once, pass vectorized=True"
-        )
-    if array.dtype.kind not in "fiub" and not (
-        array.dtype == object and hasattr(value, "__float__")
-    ):
-        raise ValueError(f"the function must return a real number, got {value!r}")
-    return array.item()
+cdef inline double number(object value) except? -1:
+    return value if isinstance(value, float) else as_number(value)
 
 
 cdef class Gate:
@@ -165,7 +153,7 @@ cdef class Gate:
 
     def count(self, x, value):
         """Count one evaluation of an admitted point, and return its value as it ranks."""
-        cdef double fun = as_number(value)
+        cdef double fun = number(value)
         x = vector(x, "x", self.dim)
         self.count_rows(data(x), &fun, 1)
         return fun
@@ -231,7 +219,7 @@ cdef class Gate:
             self.count_rows(data(x), data(out), rows)
             return out
         for r in range(rows):  # counted as they arrive, so that Ctrl-C loses none
-            data(out)[r] = as_number(next(values))
+            data(out)[r] = number(next(values))
             self.count_rows(data(x) + r * self.dim, data(out) + r, 1)
             if self.out_of_time():
                 break

@@ -29,8 +29,10 @@ class Objective(Gate):
         self, problem: Problem, parent: Objective | None, limits: Limits, run: Run, name: str = ""
     ) -> None:
         super().__init__(problem, parent, *limits)
-        self.run, self.name = run, name
-        self.population: Population | None = None  # the last one reported
+        self.run, self.name, self.bounded = run, name, problem.bounded
+        self._confirmed: set[str] = set()
+        #: What the stage would hand over: the last one reported, unless a combinator sets it.
+        self.population: Population | None = None
 
     @property
     def whole(self) -> Gate:
@@ -71,7 +73,7 @@ class Objective(Gate):
 
     def clip(self, x: ArrayLike) -> Floats:
         """A copy of x inside the bounds."""
-        return np.clip(as_floats("x", x), self.lower, self.upper)
+        return np.minimum(np.maximum(as_floats("x", x), self.lower), self.upper)
 
     def populate(self, size: int, start: Population | None, rng: np.random.Generator) -> Population:
         """``size`` evaluated points: the best of ``start``, then new samples."""
@@ -86,15 +88,34 @@ class Objective(Gate):
 
         An exact gradient counts as one evaluation, and finite differences as ``dim + 1``.
         """
-        self.problem.require("gradient", self.name)
-        point = self.admit(as_floats("x", x)[None])[0]
+        point = self._admit_for("gradient", x)
         if not self.problem.exact_gradient:
             return forward_differences(self, point)
         value, gradient = self.problem.gradient(point)
         return self.count(point, value), gradient
 
+    def gauss_newton(self, x: ArrayLike) -> tuple[float, Floats, Floats]:
+        """The value, the gradient and the Gauss-Newton Hessian, as one evaluation."""
+        point = self._admit_for("least_squares", x)
+        value, gradient, hessian = self.problem.gauss_newton(point)
+        return self.count(point, value), gradient, hessian
+
+    def _admit_for(self, capability: str, x: ArrayLike) -> Floats:
+        if capability not in self._confirmed:
+            self.problem.require(capability, self.name)
+            self._confirmed.add(capability)
+        point: Floats = self.admit(as_floats("x", x)[None])[0]
+        return point
+
+    def blocks(self, by: str) -> list[slice]:
+        """The variables of each "layer" of a network, or the incoming weights of each "unit"."""
+        self.problem.require("blocks", self.name)
+        return self.problem.blocks(by)
+
     def free(self, x: Floats, gradient: Floats) -> Floats:
         """The gradient, less the components whose descent would leave the box."""
+        if not self.bounded:
+            return gradient
         blocked = np.where(gradient > 0, x <= self.lower, x >= self.upper)
         return np.where(blocked, 0.0, gradient)
 
@@ -109,8 +130,7 @@ class Objective(Gate):
         momentum: float,
     ) -> float:
         """Descend once through the rows, in place. With the loss after it, one evaluation."""
-        self.problem.require("epochs", self.name)
-        x[:] = self.admit(x[None])[0]
+        x[:] = self._admit_for("epochs", x)
         self.problem.epoch(x, velocity, rng, batch_size, learning_rate, momentum)
         if not np.isfinite(x).all():
             return self.count(self.clip(np.nan_to_num(x)), math.inf)

@@ -39,6 +39,9 @@ class Optimizer:
     #: The limit of a stage that no budget covers.
     default_max_iter: ClassVar[int | None] = 1000
 
+    #: The capabilities that the problem must offer, such as ``("gradient",)``.
+    needs: ClassVar[tuple[str, ...]] = ()
+
     def __post_init__(self) -> None:
         self.limits()
 
@@ -50,11 +53,6 @@ class Optimizer:
         ``start`` is the previous stage's population, best first, or None.
         """
         raise NotImplementedError(f"{type(self).__name__} must define search")
-
-    @property
-    def needs(self) -> tuple[str, ...]:
-        """The capabilities that the problem must offer, such as ``("gradient",)``."""
-        return ()
 
     def limits(self) -> dict[str, float]:
         """The stop options that are set."""

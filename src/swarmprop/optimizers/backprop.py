@@ -10,7 +10,7 @@ import numpy as np
 
 from swarmprop import Diverged, Objective, Optimizer, Population
 from swarmprop._types import Floats
-from swarmprop.checks import check_integer, check_number, check_pair, refuse
+from swarmprop.checks import check_integer, check_interval, check_number
 
 AUTO_BATCH = 32
 
@@ -43,12 +43,10 @@ class Backprop(Optimizer):
         if self.batch_size not in ("auto", "full", None):
             check_integer("backprop", "batch_size, if not 'auto' or 'full',", self.batch_size, 1)
         if self.init is not None:
-            low, high = check_pair("backprop", "init", self.init)
-            if low > high:
-                refuse("backprop", "init", "(low, high) with low <= high", self.init)
+            check_interval("backprop", "init", self.init)
 
     @property
-    def needs(self) -> tuple[str, ...]:
+    def needs(self) -> tuple[str, ...]:  # type: ignore[override]
         return ("gradient",) if self.batch_size in ("auto", "full", None) else ("epochs",)
 
     def search(

@@ -13,14 +13,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from swarmprop import Objective, Optimizer, Population
+from swarmprop._types import Floats
 from swarmprop.checks import (
     check_choice,
     check_flag,
     check_integer,
     check_number,
-    check_pair,
     refuse,
 )
+from swarmprop.optimizers.schedules import Schedule, check_schedule, value_at
 from swarmprop.optimizers.topologies import TOPOLOGIES, neighbours
 from swarmprop.primitives import BOUNDARIES, fill_uniform, find_leaders, keep_better, move_swarm
 
@@ -49,7 +50,7 @@ class PSO(Optimizer):
     """
 
     size: int = 40
-    inertia: float | tuple[float, float] | None = None
+    inertia: Schedule | None = None
     cognitive: float | None = None
     social: float | None = None
     constriction: bool = False
@@ -61,10 +62,8 @@ class PSO(Optimizer):
         super().__post_init__()
         name = type(self).__name__.lower()
         check_integer(name, "size", self.size, 1)
-        if isinstance(self.inertia, tuple | list):
-            check_pair(name, "inertia", self.inertia, "[0, 2]")
-        else:
-            check_number(name, "inertia", self.inertia, "[0, 2]", optional=True)
+        if self.inertia is not None:
+            check_schedule(name, "inertia", self.inertia, "[0, 2]")
         check_number(name, "cognitive", self.cognitive, "[0, inf)", optional=True)
         check_number(name, "social", self.social, "[0, inf)", optional=True)
         check_flag(name, "constriction", self.constriction)
@@ -83,16 +82,14 @@ class PSO(Optimizer):
             default if self.social is None else self.social,
         )
 
-    def coefficients(self) -> tuple[float, float, float, float]:
-        """The first and last inertia, and the two pulls, after any constriction."""
+    def coefficients(self) -> tuple[Schedule, float, float]:
+        """The inertia and the two pulls, after any constriction."""
         cognitive, social = self._pulls()
         if self.constriction:
             phi = cognitive + social
             chi = 2 / (phi - 2 + math.sqrt(phi * phi - 4 * phi))
-            return chi, chi, chi * cognitive, chi * social
-        inertia = INERTIA if self.inertia is None else self.inertia
-        first, last = inertia if isinstance(inertia, tuple | list) else (inertia, inertia)
-        return first, last, cognitive, social
+            return chi, chi * cognitive, chi * social
+        return INERTIA if self.inertia is None else self.inertia, cognitive, social
 
     def search(
         self, objective: Objective, start: Population | None, rng: np.random.Generator
@@ -126,14 +123,14 @@ class Swarm:
         self.velocity = fill_uniform(np.empty_like(self.x), -speed, speed, rng)
 
     def move(self) -> None:
-        first, last, cognitive, social = self.coefficients
+        inertia, cognitive, social = self.coefficients
         move_swarm(
             self.x,
             self.velocity,
             self.best.x,
             find_leaders(self.best.fun, self.neighbours),
             self.rng,
-            first if first == last else first + (last - first) * self.objective.progress,
+            value_at(inertia, self.objective),
             cognitive,
             social,
             self.max_velocity,
@@ -147,3 +144,9 @@ class Swarm:
         best = self.best
         # A particle only needs its value if that beats its own best.
         keep_better(best.x, best.fun, self.x, self.objective.evaluate(self.x, best.fun))
+
+    def welcome(self, x: Floats, fun: float) -> None:
+        """Put a point in the place of a random particle other than the best."""
+        if (size := len(self.x)) > 1:
+            i = (self.best.fun.argmin() + self.rng.integers(1, size)) % size
+            self.x[i], self.best.x[i], self.best.fun[i] = x, x, fun

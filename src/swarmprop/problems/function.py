@@ -6,8 +6,10 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from swarmprop._types import Floats
-from swarmprop.checks import as_floats
+from swarmprop.checks import as_floats, as_number
 from swarmprop.problems.problem import Problem
+
+Arrivals = Iterator[tuple[int, float]]  # rows and their values, as each is finished
 
 
 class Function(Problem):
@@ -38,10 +40,36 @@ class Function(Problem):
             )
         return values.flatten()
 
-    def gradient(self, x: Floats) -> tuple[float, Floats]:
+    def arrivals(self, x: Floats) -> Arrivals:
+        return enumerate(map(as_number, self.score(x, None)))
+
+    def slope(self, x: Floats) -> Floats:
         assert self.jac is not None
-        (value,) = self.score(x[None], None)
         gradient = as_floats("jac's result", self.jac(x.copy()))
         if gradient.size != self.dim:
             raise ValueError(f"jac must return shape ({self.dim},), got shape {gradient.shape}")
-        return value, gradient.flatten()
+        return gradient.flatten()
+
+    def gradient(self, x: Floats) -> tuple[float, Floats]:
+        (value,) = self.score(x[None], None)
+        return value, self.slope(x)
+
+
+class Wrapper(Function):
+    """Gets another function's values by some other route, perhaps out of order."""
+
+    def __init__(self, inner: Function) -> None:
+        super().__init__(inner.function, inner.bounds, inner.init, inner.vectorized, inner.jac)
+        self.inner = inner
+
+    def arrivals(self, x: Floats) -> Arrivals:
+        raise NotImplementedError
+
+    def score(self, x: Floats, cutoff: Floats | None) -> Iterator[float]:
+        """In order, so that ties go the same way as in a plain run."""
+        early: dict[int, float] = {}
+        arrivals = self.arrivals(x)
+        for row in range(len(x)):
+            while row not in early:
+                early.update([next(arrivals)])
+            yield early.pop(row)

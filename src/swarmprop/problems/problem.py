@@ -13,6 +13,8 @@ from swarmprop.primitives import fill_uniform
 CAPABILITIES = {
     "gradient": "a gradient",
     "epochs": "pattern-wise epochs",
+    "least_squares": "a least-squares problem",
+    "blocks": "layers and units",
 }
 
 
@@ -25,11 +27,14 @@ class Problem:
 
     #: Whether ``gradient`` is implemented. If not, the gate takes finite differences.
     exact_gradient = False
+    #: The least value, if it is known.
+    minimum: float | None = None
 
     def __init__(self, bounds: Floats, init: Floats) -> None:
         self.dim = len(bounds)
         self.bounds, self.init = _frozen(bounds), _frozen(init)
         self.lower, self.upper = _frozen(bounds.T)
+        self.bounded = bool(np.isfinite(bounds).any())
 
     def score(self, x: Floats, cutoff: Floats | None) -> Floats | Iterator[float]:
         """The value of each row: a new array, or an iterator if each one takes a while.
@@ -39,6 +44,12 @@ class Problem:
         raise NotImplementedError
 
     def gradient(self, x: Floats, /) -> tuple[float, Floats]:
+        raise NotImplementedError
+
+    def gauss_newton(self, x: Floats, /) -> tuple[float, Floats, Floats]:
+        raise NotImplementedError
+
+    def blocks(self, by: str) -> list[slice]:
         raise NotImplementedError
 
     def epoch(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,14 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from swarmprop._core import network_kernels
 from swarmprop._types import Floats
-from swarmprop.checks import as_floats, check_choice, refuse
+from swarmprop.checks import as_floats, check_choice, check_flag, refuse
 from swarmprop.problems.box import read_bounds, start_box
 from swarmprop.problems.network import Network, read_dtype, read_threads
 from swarmprop.problems.problem import Problem
 from swarmprop.problems.python_loss import PythonLoss
 from swarmprop.problems.rows import read_penalty, read_sample_weight, read_targets, require_finite
+
+MAX_SQUARES = 4000  # unknowns of a least-squares system, whose matrix then takes 128 MB
 
 
 class Training(Problem):
@@ -38,6 +41,8 @@ class Training(Problem):
         init: Where searches start, in the same form. By default the bounds, or else [-1, 1].
         dtype: The precision of the arithmetic. Weights and results are always float64.
         threads: The most threads to use; by default one per processor.
+        solve_output: Search the hidden weights alone, and solve each candidate's output layer
+            by least squares. Bounds then cover only the hidden weights.
     """
 
     exact_gradient = True
@@ -55,14 +60,23 @@ class Training(Problem):
         init: ArrayLike | None = None,
         dtype: DTypeLike = "float64",
         threads: int | None = None,
+        solve_output: bool = False,
     ) -> None:
         if not isinstance(network, Network):
             refuse("Training", "network", "a Network", network)
         self.network, self.loss = network, loss
         self.dtype, self.threads = read_dtype("Training", dtype), read_threads("Training", threads)
         self.penalty = read_penalty(penalty, network.n_weights)
+        self.solve_output = solve_output
+        self._n_weights = searched = network.n_weights
+        check_flag("Training", "solve_output", solve_output)
+        if solve_output:
+            _check_solvable(network, loss)
+            searched -= network.sizes[-1] * (network.sizes[-2] + 1)
         box = read_bounds(bounds, network.n_weights)
-        super().__init__(box, _read_init(init, box))
+        if np.ndim(np.array(bounds, dtype=object)) == 2 and np.isfinite(box[searched:]).any():
+            raise ValueError("Training: with solve_output, the output weights cannot have bounds")
+        super().__init__(box[:searched], _read_init(init, box)[:searched])
         self._table = self._load(network.inputs(X), y, sample_weight)
 
     def _load(self, X: Floats, y: ArrayLike, sample_weight: ArrayLike | None) -> Any:
@@ -91,19 +105,55 @@ class Training(Problem):
         return f"Training({self.network}, rows={self.rows}, loss={self.loss!r})"
 
     def evaluate(self, weights: ArrayLike) -> Floats:
-        """The loss of each row of a (candidates, n_weights) array. Overflow is not finite."""
-        W = as_floats("weights", weights)
+        """The loss of each row of a (candidates, n_weights) array. Overflow is not finite.
+
+        With ``solve_output``, here and below, the output weights are ignored or may be left out.
+        """
+        W = self.to_search(as_floats("weights", weights))
         if W.ndim != 2 or W.shape[1] != self.dim:
-            raise ValueError(f"weights must have shape (candidates, {self.dim}), got {W.shape}")
+            wanted = self.network.n_weights
+            raise ValueError(f"weights must have shape (candidates, {wanted}), got {W.shape}")
         return self.score(W, None)
 
     def score(self, x: Floats, cutoff: Floats | None) -> Floats:
-        return self._table.losses(x, cutoff)  # type: ignore[no-any-return]
+        losses: Floats = (
+            self._table.solve(x)[0] if self.solve_output else self._table.losses(x, cutoff)
+        )
+        return losses
 
     def gradient(self, weights: ArrayLike) -> tuple[float, Floats]:
         """The loss of one weight vector, and its exact gradient."""
         self.require("gradient", "Training.gradient")
-        return self._table.gradient(as_floats("weights", weights))  # type: ignore[no-any-return]
+        w = as_floats("weights", weights)
+        loss, gradient = self._table.gradient(self._whole(w))
+        gradient[self.dim :] = 0  # a solved output layer is at its own minimum
+        return loss, gradient[: len(w)]
+
+    def gauss_newton(self, weights: ArrayLike) -> tuple[float, Floats, Floats]:
+        """The loss, its gradient and the Gauss-Newton Hessian, in the weights that are searched."""
+        if reason := self.lacks("least_squares"):
+            raise ValueError(f"Training.gauss_newton cannot be used: {reason}")
+        w = self._whole(as_floats("weights", weights))
+        return self._table.gauss_newton(w, self.solve_output)  # type: ignore[no-any-return]
+
+    def _whole(self, w: Floats) -> Floats:
+        return self.to_user(self.to_search(w)) if self.solve_output else w
+
+    def to_search(self, points: Floats) -> Floats:
+        whole = self.solve_output and points.shape[-1:] == (self.network.n_weights,)
+        return points[..., : self.dim] if whole else points
+
+    def to_user(self, x: Floats) -> Floats:
+        weights: Floats = self._table.solve(x[None])[1][0] if self.solve_output else x.copy()
+        return weights
+
+    def blocks(self, by: str) -> list[slice]:
+        check_choice("blocks", "by", by, ("layer", "unit"))
+        lengths = []
+        for inputs, units in pairwise(self.network.sizes):
+            lengths += [inputs + 1] * units if by == "unit" else [(inputs + 1) * units]
+        edges = [edge for edge in accumulate(lengths, initial=0) if edge <= self.dim]
+        return list(map(slice, edges, edges[1:]))
 
     def epoch(
         self,
@@ -121,6 +171,14 @@ class Training(Problem):
 
     def lacks(self, capability: str) -> str | None:
         network = self.network
+        if capability == "blocks":
+            return None
+        if capability == "epochs" and self.solve_output:
+            return "solve_output works on all rows at once"
+        if capability == "least_squares" and self.loss != "mse":
+            return "the loss is not mse"
+        if capability == "least_squares" and self._n_weights > MAX_SQUARES:
+            return f"the network has over {MAX_SQUARES:,} weights; use lbfgs"
         if callable(self.loss):
             return "a Python loss has no derivative"
         if self.loss == "error_rate":
@@ -128,6 +186,15 @@ class Training(Problem):
         if network.activation == "step" and len(network.sizes) > 2 + (network.unit == "product"):
             return "the step activation has no derivative"
         return None
+
+
+def _check_solvable(network: Network, loss: object) -> None:
+    if loss != "mse" or network.output != "linear" or len(network.sizes) < 3:
+        raise ValueError("Training: solve_output needs mse, a linear output and a hidden layer")
+    if (size := network.sizes[-2] + network.sizes[-1]) > MAX_SQUARES:
+        refuse(
+            "Training", "the units of solve_output's two layers", f"at most {MAX_SQUARES:,}", size
+        )
 
 
 def _read_init(init: ArrayLike | None, bounds: Floats) -> Floats:

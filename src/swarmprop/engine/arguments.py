@@ -1,0 +1,100 @@
+"""Turns the arguments of ``minimize`` into a problem, and refuses what cannot run."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from swarmprop._core.threads import usable_cpus
+from swarmprop._types import Floats
+from swarmprop.checks import Seed, check_flag, check_integer, refuse
+from swarmprop.engine.optimizer import Optimizer, name_of
+from swarmprop.problems.box import read_bounds, start_box
+from swarmprop.problems.function import Function
+from swarmprop.problems.problem import Problem
+
+MAX_WORKERS = 1024
+
+
+def read_problem(
+    function: Callable[[Floats], Any] | Problem,
+    bounds: Any,
+    starts: Floats | None,
+    vectorized: bool,
+    jac: Callable[[Floats], ArrayLike] | None,
+) -> Problem:
+    check_flag("minimize", "vectorized", vectorized)
+    if isinstance(function, Problem) and bounds is None and jac is None and not vectorized:
+        return function
+    if isinstance(function, Problem) and not callable(function):
+        raise ValueError(
+            "minimize: bounds, jac and vectorized are for plain functions; "
+            f"a {type(function).__name__} has its own"
+        )
+    if not callable(function):
+        refuse("minimize", "the first argument", "a function or a Training", function)
+    if starts is None:
+        if bounds is None:
+            raise ValueError("minimize: give bounds, with a pair per variable, or a start x0")
+        box = read_bounds(bounds, None)
+        return Function(function, box, start_box(box), vectorized, jac)
+    if starts.ndim != 2 or not starts.size or not np.isfinite(starts).all():
+        refuse("minimize", "x0", "one or more finite points", starts.tolist())
+    box = read_bounds(bounds, starts.shape[1])
+    return Function(function, box, start_box(box, starts[0]), vectorized, jac)
+
+
+def read_starts(points: Floats, problem: Problem) -> Floats:
+    starts = problem.to_search(points)
+    if starts.ndim != 2 or starts.shape[1] != problem.dim:
+        raise ValueError(f"x0 must have {problem.dim} variables, got shape {points.shape}")
+    allowed = np.isfinite(starts) & (problem.lower <= starts) & (starts <= problem.upper)
+    for point, i in np.argwhere(~allowed):
+        span = f"finite and within [{problem.lower[i]}, {problem.upper[i]}]"
+        refuse("minimize", f"variable {i} of x0", span, float(starts[point, i]))
+    return starts
+
+
+def check_needs(optimizer: Optimizer, problem: Problem) -> None:
+    optimizer.limits()
+    for capability in optimizer.needs:
+        problem.require(capability, name_of(optimizer))
+    for part in optimizer.parts():
+        check_needs(part, problem)
+
+
+def equip(
+    problem: Problem,
+    workers: int,
+    journal: str | os.PathLike[str] | None,
+    optimizer: Optimizer,
+    seed: Seed,
+    stack: ExitStack,
+) -> tuple[Problem, Seed]:
+    """Put a plain function on workers and behind a journal, until the stack closes."""
+    if workers != -1:
+        check_integer("minimize", "workers, if not -1,", workers, 1, MAX_WORKERS)
+    if workers == 1 and journal is None:
+        return problem, seed
+    if not isinstance(problem, Function):
+        raise ValueError(
+            f"minimize: workers and journal are for plain functions, got {problem!r}; "
+            "a Training has threads, and a test function is plain if you pass bounds"
+        )
+    function = problem
+    if workers != 1:
+        from swarmprop.problems.workers import on_workers
+
+        function = stack.enter_context(
+            on_workers(function, workers if workers > 0 else usable_cpus())
+        )
+    if journal is None:
+        return function, seed
+    from swarmprop.problems.journal import journaled
+
+    return stack.enter_context(journaled(function, journal, str(optimizer), seed))

@@ -1,0 +1,22 @@
+"""What ``minimize`` does when no method is named."""
+
+from __future__ import annotations
+
+from swarmprop.engine.limits import Limits
+from swarmprop.problems.problem import Problem
+
+FUNCTION_SCHEME = "restart(de+lbfgs)"
+EVALS_PER_VARIABLE, MOST_EVALS = 10_000, 1_000_000
+MOST_LM_WEIGHTS = 500  # past this, L-BFGS gets further in the same time
+
+
+def default_run(problem: Problem, limits: Limits) -> tuple[str, Limits]:
+    if problem.lacks("blocks"):
+        if limits.endless:
+            limits = limits._replace(max_evals=min(EVALS_PER_VARIABLE * problem.dim, MOST_EVALS))
+        return FUNCTION_SCHEME, limits
+    if problem.lacks("gradient"):
+        return "pso(topology=von_neumann)", limits
+    small = not problem.lacks("least_squares") and problem.dim <= MOST_LM_WEIGHTS
+    swarm = "pso(topology=ring, max_iter=50)" if limits.max_iter > 100 else "pso(topology=ring)"
+    return f"{swarm}+{'lm' if small else 'lbfgs'}", limits

@@ -1,0 +1,9 @@
+import numpy as np
+from numpy.typing import NDArray
+
+CROSSOVERS: tuple[str, ...]
+
+def cross(
+    genes: NDArray[np.uint64], bits: int, crossover: str, rate: float, rng: np.random.Generator
+) -> None: ...
+def mutate(genes: NDArray[np.uint64], bits: int, rate: float, rng: np.random.Generator) -> None: ...

@@ -1,0 +1,155 @@
+"""A record of evaluations, so that a killed run need not pay for them again.
+
+A run is decided by its seed and its function's values. Started again, it asks for the same
+points, and gets the recorded answers. docs/files.md describes the format.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import time
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from types import CodeType
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from swarmprop._types import Floats
+from swarmprop.checks import Seed, read_seed
+from swarmprop.problems.function import Arrivals, Function, Wrapper
+
+FORMAT, VERSION = "swarmprop-journal", 1
+SECONDS_PER_SYNC = 1.0
+
+
+class Journaled(Wrapper):
+    def __init__(self, inner: Function, file: BinaryIO, path: Path) -> None:
+        super().__init__(inner)
+        self.file, self.path = file, path
+        # A queue per point, because a noisy function gives a new value each time.
+        self.answers: defaultdict[tuple[str, bytes], deque[Any]] = defaultdict(deque)
+        self.doubted = False  # whether the function's code differs from the recorded one
+        self.synced = time.monotonic()
+
+    def recall(self, kind: str, x: Floats) -> Any:
+        answers = self.answers.get((kind, _digest(x.tobytes())))
+        return answers.popleft() if answers else None
+
+    def write(self, record: dict[str, Any]) -> None:
+        self.file.write(json.dumps(record).encode() + b"\n")
+        self.file.flush()
+        if time.monotonic() - self.synced > SECONDS_PER_SYNC:
+            os.fsync(self.file.fileno())
+            self.synced = time.monotonic()
+
+    def arrivals(self, x: Floats) -> Arrivals:
+        new = []
+        for row, point in enumerate(x):
+            if (value := self.recall("fun", point)) is None:
+                new.append(row)
+            else:
+                self._confirm(point, value)
+                yield row, value
+        if new:
+            for i, value in self.inner.arrivals(x[new]):
+                self.write({"x": x[new[i]].tolist(), "fun": value})
+                yield new[i], value
+
+    def slope(self, x: Floats) -> Floats:
+        if (gradient := self.recall("jac", x)) is None:
+            gradient = self.inner.slope(x).tolist()
+            self.write({"x": x.tolist(), "jac": gradient})
+        return np.array(gradient)
+
+    def _confirm(self, point: Floats, recorded: float) -> None:
+        if self.doubted and np.isfinite(recorded):
+            ((_, value),) = self.inner.arrivals(point[None])
+            if value != recorded:
+                raise ValueError(
+                    f"the journal {self.path} is of another function: it has {recorded!r} "
+                    f"where this one gives {value!r}; use a new path"
+                )
+            self.doubted = False
+
+    def load(self, size: int) -> None:
+        """Read the records after the header's ``size`` bytes, and drop a last one that is torn."""
+        for number, line in enumerate(self.file, start=2):
+            if not line.endswith(b"\n"):
+                break
+            try:
+                record = json.loads(line)
+                kind = "jac" if "jac" in record else "fun"
+                point = np.array(record["x"], dtype=float).reshape(self.dim)
+                answer = np.array(record[kind], dtype=float).reshape(
+                    point.shape if kind == "jac" else ()
+                )
+            except (ValueError, KeyError, TypeError):
+                raise ValueError(f"the journal {self.path} is damaged at line {number}") from None
+            self.answers[kind, _digest(point.tobytes())].append(answer.tolist())
+            size += len(line)
+        self.file.truncate(size)
+
+
+@contextmanager
+def journaled(
+    function: Function, path: str | os.PathLike[str], scheme: str, seed: Seed
+) -> Iterator[tuple[Function, Seed]]:
+    """Yield the function with its journal, and the seed: the journal's own, if none is given."""
+    with Path(path).open("a+b") as file:
+        file.seek(0)
+        journal, first = Journaled(function, file, Path(path)), file.readline()
+        saved = _read_header(first, path) if first else {}
+        entropy = saved.get("entropy", np.random.SeedSequence().entropy)
+        seed = entropy if seed is None else seed
+        state = read_seed("minimize", seed).bit_generator.state
+        run = {
+            "method": scheme,
+            "bounds": _digest(function.bounds.tobytes()).hex(),
+            "seed": _digest(repr(state).encode()).hex(),
+        }
+        code = _digest(_describe(function.function).encode()).hex()
+        if not saved:
+            journal.write(
+                {"format": FORMAT, "version": VERSION, **run, "entropy": entropy, "code": code}
+            )
+        elif changed := [name for name in run if saved.get(name) != run[name]]:
+            names = " and ".join(changed)
+            raise ValueError(f"the journal {path} is of another run's {names}; use a new path")
+        else:
+            journal.load(len(first))
+            journal.doubted = saved.get("code") != code
+        yield journal, seed
+
+
+def _read_header(line: bytes, path: object) -> dict[str, Any]:
+    try:
+        header: dict[str, Any] = json.loads(line)
+        if header["format"] != FORMAT or not line.endswith(b"\n"):
+            raise ValueError
+        newer = header["version"] > VERSION
+    except (ValueError, KeyError, TypeError):
+        raise ValueError(f"{path} exists, and is not a swarmprop journal") from None
+    if newer:
+        raise ValueError(f"the journal {path} is of a newer version; upgrade swarmprop")
+    return header
+
+
+def _digest(content: bytes) -> bytes:
+    return hashlib.blake2b(content, digest_size=16).digest()
+
+
+def _describe(function: Any) -> str:
+    """Enough of a function's code to notice most edits. Its data is not looked at."""
+    if isinstance(function, partial):
+        return _describe(function.func) + repr((function.args, function.keywords))
+    if isinstance(function, CodeType):
+        parts = [_describe(c) if isinstance(c, CodeType) else repr(c) for c in function.co_consts]
+        return repr((function.co_code, function.co_names, parts))
+    code = getattr(function, "__code__", None) or getattr(function.__call__, "__code__", None)
+    return _describe(code) if code else repr(function)
