@@ -42,7 +42,12 @@ def solve(solver, problem, seed):
         return value
 
     with contextlib.suppress(Finished):
-        solver(function, list(zip(problem.lower_bounds, problem.upper_bounds, strict=True)), budget, seed)
+        solver(
+            function,
+            list(zip(problem.lower_bounds, problem.upper_bounds, strict=True)),
+            budget,
+            seed,
+        )
     return problem.final_target_hit
 
 

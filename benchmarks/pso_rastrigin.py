@@ -42,6 +42,8 @@ def compare(size, dim, iterations):
 if __name__ == "__main__":
     use_cores(1)
     describe_machine()
-    heading("Seconds", "particles, variables, iterations", "ours", "evosax", "pygmo", "final values")
+    heading(
+        "Seconds", "particles, variables, iterations", "ours", "evosax", "pygmo", "final values"
+    )
     compare(40, 30, 1000)
     compare(100, 1000, 200)

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import swarmprop as sp
 from swarmprop import _core
+from swarmprop.optimizers import _damping, _genes, _shade
 
 READ_ONLY = np.ones((3, 2))
 READ_ONLY.flags.writeable = False
@@ -31,6 +32,8 @@ def valid_calls():
     low, high, fun, w = np.zeros(2), np.ones(2), np.ones(3), np.ones(5)
     rows = [network, x, np.ones((3, 1)), fun, "mse", w, 2]
     table = kernels.Table(*rows)
+    genes, members = np.ones((3, 2), np.uint64), rng.random((4, 2))
+    shade = _shade.Shade(low, high, 3, 2, 0.1, 0.1)
     return [
         (vectors.fill_uniform, [x, low, high, rng]),
         (vectors.clamp, [x, low, high]),
@@ -43,6 +46,15 @@ def valid_calls():
         (kernels.predict, [network, w[None], x, 2]),
         (table.losses, [np.ones((3, 5)), fun]),
         (table.gradient, [w]),
+        (lambda w: table.gauss_newton(w, True), [w]),
+        (table.solve, [np.ones((3, 3))]),
+        (_core.load("landscapes", sp.SIMD).evaluate, ["ackley", x, low, np.eye(2)]),
+        (_genes.cross, [genes, 30, "two_point", 1.0, rng]),
+        (_genes.mutate, [genes, 30, 0.5, rng]),
+        (_damping.damped_step, [low, high, np.eye(2), high, 1.0, low, high]),
+        (shade.select, [members, np.ones(4), shade.propose(members, 2, rng), np.zeros(4)]),
+        (shade.propose, [members, 2, rng]),
+        (_shade.has_collapsed, [x, fun, 0.1, high]),
         (table.epoch, [w, w * 0, [0, 1, 2], 2, 0.1, 0.5, -w, w * 2]),
     ]
 
@@ -56,7 +68,7 @@ def test_each_argument_may_be_anything(index):
         for junk in JUNK:
             try:
                 function(*arguments[:position], junk, *arguments[position + 1 :])
-            except (TypeError, ValueError, OverflowError, AttributeError):
+            except (TypeError, ValueError, OverflowError, AttributeError, BufferError):
                 refused += 1
         assert refused
 

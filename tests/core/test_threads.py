@@ -29,7 +29,9 @@ def test_any_number_of_threads_gives_the_same_bits(simd, rng, unit, dtype):
     def results(threads):
         problem = sp.Training(network, X, y, dtype=dtype, threads=threads)
         predicted = network.predict(W[0], X, dtype=dtype, threads=threads)
-        return np.hstack([problem.evaluate(W), *problem.gradient(W[0]), predicted.ravel()])
+        solved = sp.Training(network, X, y, dtype=dtype, threads=threads, solve_output=True)
+        parts = [problem.evaluate(W), *problem.gradient(W[0]), predicted, solved.evaluate(W)]
+        return np.hstack([np.ravel(part) for part in [*parts, *problem.gauss_newton(W[0])]])
 
     for threads in (2, 5):
         assert_array_equal(results(threads), results(1))
@@ -59,7 +61,7 @@ print(os.waitstatus_to_exitcode(os.wait()[1]))
     assert run_python(code).stdout.strip() == "7"
 
 
-@pytest.mark.parametrize("method", ["pso(size=100)", "backprop(batch_size=1, learning_rate=1e-9)"])
+@pytest.mark.parametrize("method", ["pso(size=20)", "backprop(batch_size=1, learning_rate=1e-9)"])
 def test_ctrl_c_reaches_a_compiled_loop(method):
     """The first batch or epoch alone would take minutes."""
     network = sp.Network([1, 700, 700, 1])

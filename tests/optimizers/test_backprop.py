@@ -26,7 +26,7 @@ def test_it_trains_a_network(problem, batch_size):
     method = Backprop(0.01 if batch_size == 1 else 0.1, batch_size=batch_size)
     result = sp.minimize(problem, method=method, max_evals=2000, seed=0)
     assert result.fun == problem.evaluate(result.x[None])[0] < 0.01
-    assert result.nfev == result.nit == 2000
+    assert result.nfev == 2000 == result.nit + 1
 
 
 def test_initial_weights_come_from_either_side_of_zero(data):

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import json
 import sys
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,6 +11,7 @@ from typer import Argument, Option
 
 from swarmprop._types import Floats
 from swarmprop.cli.outputs import open_output
+from swarmprop.cli.reports import AsJson, describe_stages, print_json, summarise_stages
 from swarmprop.models.fitting import fit_model
 from swarmprop.models.splits import hold_out
 from swarmprop.models.storage import write_model
@@ -31,7 +30,7 @@ def fit(
     method: Annotated[str, Option(help="A scheme of optimizers.")] = "pso+backprop",
     seed: Annotated[int, Option(min=0, help="Sets the held-out rows and the search.")] = 0,
     out: Annotated[Path | None, Option(help="Save the model to this JSON file.")] = None,
-    as_json: Annotated[bool, Option("--json", help="Report as one JSON object.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Train a network on a table, and measure it on held-out rows."""
     table = open_table(file)
@@ -72,9 +71,9 @@ def fit(
         "test_rows": int(test.sum()),
         "train_rmse": _rms(errors[~test]),
         "test_rmse": _rms(errors[test]),
-        "stages": [asdict(stage) for stage in result.stages],
+        "stages": summarise_stages(result.stages),
     }
-    print(json.dumps(report) if as_json else _describe(report, out))
+    print_json(report) if as_json else print(_describe(report, out))
 
 
 def _rms(errors: Floats) -> float:
@@ -83,11 +82,7 @@ def _rms(errors: Floats) -> float:
 
 def _describe(report: dict[str, Any], out: Path | None) -> str:
     lines = [f"Read {report['rows']:,} rows: {report['target']} from {', '.join(report['inputs'])}"]
-    for stage in report["stages"]:
-        lines.append(
-            "  {name:10} loss {fun:.4g} after {nit:,} iterations, {nfev:,} evaluations, "
-            "{time:.2f} s ({status})".format(**stage)
-        )
+    lines += describe_stages(report["stages"])
     lines.append("Training RMSE {train_rmse:.4g} on {train_rows:,} rows".format(**report))
     lines.append("Held-out RMSE {test_rmse:.4g} on {test_rows:,} rows".format(**report))
     if out:

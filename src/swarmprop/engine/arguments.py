@@ -72,7 +72,7 @@ def equip(
     problem: Problem,
     workers: int,
     journal: str | os.PathLike[str] | None,
-    optimizer: Optimizer,
+    method: str,
     seed: Seed,
     stack: ExitStack,
 ) -> tuple[Problem, Seed]:
@@ -97,4 +97,4 @@ def equip(
         return function, seed
     from swarmprop.problems.journal import journaled
 
-    return stack.enter_context(journaled(function, journal, str(optimizer), seed))
+    return stack.enter_context(journaled(function, journal, method, seed))

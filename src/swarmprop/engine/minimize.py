@@ -87,8 +87,11 @@ def minimize(
         )
     )
     if method is None or method == "auto":
-        method, limits = default_run(problem, limits)
-    optimizer = parse_scheme(method)
+        scheme, limits = default_run(problem, limits)
+        optimizer, label = parse_scheme(scheme), "auto"
+    else:
+        optimizer = parse_scheme(method)
+        label = "" if journal is None else str(optimizer)
     check_needs(optimizer, problem)
     if callback is not None and not callable(callback):
         refuse("minimize", "callback", "a function", callback)
@@ -97,7 +100,7 @@ def minimize(
 
     run = Run(limits.patience, callback)
     with ExitStack() as stack:
-        problem, seed = equip(problem, workers, journal, optimizer, seed, stack)
+        problem, seed = equip(problem, workers, journal, label, seed, stack)
         rng = read_seed("minimize", seed)
         if progress:
             from swarmprop.engine.progress import progress_bar

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from swarmprop._types import Floats
 from swarmprop.checks import as_floats
-from swarmprop.engine._gate import Gate
+from swarmprop.engine._gate import Diverged, Gate
 from swarmprop.engine.differences import forward_differences
 from swarmprop.engine.limits import Limits
 from swarmprop.engine.population import Population
 from swarmprop.engine.run import Run
 from swarmprop.problems.problem import Problem
 
+MAX_TRIES = 1000
 MAX_POPULATION = 2**28  # numbers, so 2 GiB for each copy that an optimizer keeps
 
 
@@ -82,6 +84,21 @@ class Objective(Gate):
         x = self.sample(size - len(start or ()), rng)
         fresh = Population(x, self.evaluate(x))
         return start.join(fresh) if start else fresh
+
+    def first_point(
+        self,
+        start: Population | None,
+        rng: np.random.Generator,
+        sample: Callable[[], Floats] | None = None,
+    ) -> Floats:
+        """Where a local method begins: the best of ``start``, or a sample of finite value."""
+        if start:
+            return np.array(start.x[0])
+        for _ in range(MAX_TRIES):
+            x = self.clip(sample()) if sample else self.sample(1, rng)[0]
+            if self.evaluate(x[None])[0] < math.inf:
+                return x
+        raise Diverged
 
     def gradient(self, x: ArrayLike) -> tuple[float, Floats]:
         """The value and gradient at one point.

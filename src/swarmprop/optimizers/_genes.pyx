@@ -47,7 +47,7 @@ def cross(uint64_t[:, ::1] genes not None, int bits, str crossover, double rate,
     for p in range(0, genes.shape[0] - 1 if n else 0, 2):
         if not draw(&state) < rate:
             continue
-        for i in range(cuts):
+        for _ in range(cuts):
             exchange_tails(&genes[p, 0], &genes[p + 1, 0], n, bits, &state)
         for i in range(0 if cuts else n):
             state += GAMMA

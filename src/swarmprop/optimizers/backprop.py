@@ -52,13 +52,12 @@ class Backprop(Optimizer):
     def search(
         self, objective: Objective, start: Population | None, rng: np.random.Generator
     ) -> Iterator[Population]:
-        if start is not None:
-            x = start.x[0]
-        elif self.init is None:
-            x = objective.sample(1, rng)[0]
-        else:
-            signs = rng.choice([-1.0, 1.0], objective.dim)
-            x = objective.clip(signs * rng.uniform(*self.init, objective.dim))
+        def either_side() -> Floats:
+            assert self.init is not None
+            x = rng.uniform(*self.init, objective.dim)
+            return np.where(rng.random(objective.dim) < 0.5, -x, x)
+
+        x = objective.first_point(start, rng, either_side if self.init else None)
         if self.batch_size in ("full", None) or not objective.offers("epochs"):
             return self._descend(objective, x)
         return self._epochs(objective, x, rng)

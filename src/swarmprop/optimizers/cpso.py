@@ -66,9 +66,7 @@ class CPSO(PSO):
             if whole is not None:
                 whole.welcome(context.best.x[0], context.best.fun[0])
                 whole.step()
-                leader = whole.best.best()
-                if leader.fun[0] < context.best.fun[0]:
-                    context.accept(slice(None), leader.x[0], leader.fun[0])
+                context.offer(slice(None), leader := whole.best.best())
                 for swarm in swarms:
                     swarm.welcome(leader.x[0, swarm.group], np.inf)
                     swarm.scored_in = None
@@ -79,20 +77,21 @@ class Context:
 
     def __init__(self, objective: Objective, first: Population) -> None:
         self.objective, self.best = objective, first.best()
-        self.points = np.tile(self.best.x, (len(first), 1))
+        self.points = np.tile(self.best.x, (2 * len(first), 1))
         self.version = 0
 
     def score(self, group: slice, parts: Floats, cutoff: Floats | None = None) -> Floats:
         """On a network, the core sees what the rows share, and computes that only once."""
-        self.points[:, group] = parts
-        return self.objective.evaluate(self.points, cutoff)
+        points = self.points[: len(parts)]
+        points[:, group] = parts
+        return self.objective.evaluate(points, cutoff)
 
-    def accept(self, group: slice, part: Floats, fun: float) -> None:
-        self.best.x[0, group], self.best.fun[0] = part, fun
-        self.version += 1
-        self.restore(group)
-
-    def restore(self, group: slice) -> None:
+    def offer(self, group: slice, members: Population) -> None:
+        """Take the best of these scored parts if it improves the whole."""
+        leader = members.fun.argmin()
+        if members.fun[leader] < self.best.fun[0]:
+            self.best.x[0, group], self.best.fun[0] = members.x[leader], members.fun[leader]
+            self.version += 1
         self.points[:, group] = self.best.x[0, group]
 
 
@@ -111,14 +110,13 @@ class Subswarm(Swarm):
         self.scored_in: int | None = None  # the version of the context that ``best.fun`` is for
 
     def step_in(self, context: Context) -> None:
-        best, group = self.best, self.group
-        if self.scored_in != context.version:
-            best.fun = context.score(group, best.x)
+        best, size = self.best, len(self.x)
         self.move()
-        keep_better(best.x, best.fun, self.x, context.score(group, self.x, best.fun))
-        leader = best.fun.argmin()
-        if best.fun[leader] < context.best.fun[0]:
-            context.accept(group, best.x[leader], best.fun[leader])
-        else:
-            context.restore(group)
+        if self.scored_in == context.version:
+            fun = context.score(self.group, self.x, best.fun)
+        else:  # the personal bests are stale, and are scored again in the same batch
+            both = context.score(self.group, np.concatenate([best.x, self.x]))
+            best.fun, fun = both[:size], both[size:]
+        keep_better(best.x, best.fun, self.x, fun)
+        context.offer(self.group, best)
         self.scored_in = context.version

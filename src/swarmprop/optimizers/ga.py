@@ -36,7 +36,7 @@ class GA(Optimizer):
         crossover: "two_point", "one_point" or "uniform".
         crossover_rate: The probability that a pair is crossed.
         mutation_rate: The probability that a bit flips. A pair (first, last) changes linearly
-            through the stage.
+            through the stage. By default 0.005, or on a short string two flips a child, up to 0.1.
         elite: How many of the best pass to the next generation unchanged.
     """
 
@@ -49,7 +49,7 @@ class GA(Optimizer):
     tournament: int = 2
     crossover: str = "two_point"
     crossover_rate: float = 0.7
-    mutation_rate: Schedule = 0.005
+    mutation_rate: Schedule | None = None
     elite: int = 0
 
     def __post_init__(self) -> None:
@@ -64,7 +64,8 @@ class GA(Optimizer):
         check_integer("ga", "tournament", self.tournament, 1, self.size)
         check_choice("ga", "crossover", self.crossover, CROSSOVERS)
         check_number("ga", "crossover_rate", self.crossover_rate, "[0, 1]")
-        check_schedule("ga", "mutation_rate", self.mutation_rate, "[0, 1]")
+        if self.mutation_rate is not None:
+            check_schedule("ga", "mutation_rate", self.mutation_rate, "[0, 1]")
         check_integer("ga", "elite", self.elite, 0, self.size - 1)
 
     def search(
@@ -74,11 +75,14 @@ class GA(Optimizer):
         x = code.decode(genes)
         generation = Population(x, objective.evaluate(x))  # rounding moved the handed points
         window = rules.Window(self.window)
+        rate = self.mutation_rate
+        if rate is None:
+            rate = min(max(0.005, 2 / (self.bits * objective.dim)), 0.1)
         while True:
             yield generation
             children = genes[self._select(generation.fun, window, rng)]
             cross(children, self.bits, self.crossover, self.crossover_rate, rng)
-            mutate(children, self.bits, value_at(self.mutation_rate, objective), rng)
+            mutate(children, self.bits, value_at(rate, objective), rng)
             x = code.decode(children)
             offspring = Population(x, objective.evaluate(x))
             if self.elite:

@@ -41,11 +41,12 @@ class LBFGS(Optimizer):
     ) -> None:
         from scipy.optimize import Bounds, minimize
 
+        x = objective.first_point(start, rng)
         descent = _Descent(objective, self.tolerance)
         with one_blas_thread():
             minimize(
                 descent.measure,
-                start.x[0] if start else objective.sample(1, rng)[0],
+                x,
                 method="L-BFGS-B",
                 jac=True,
                 bounds=Bounds(objective.lower, objective.upper) if objective.bounded else None,

@@ -50,7 +50,7 @@ class Leapfrog(Optimizer):
     def search(
         self, objective: Objective, start: Population | None, rng: np.random.Generator
     ) -> Iterator[Population]:
-        x = start.x[0] if start else objective.sample(1, rng)[0]
+        x = objective.first_point(start, rng)
         particle = None
         while True:
             value, gradient = objective.gradient(x)

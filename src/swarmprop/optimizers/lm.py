@@ -13,6 +13,7 @@ from swarmprop.blas import one_blas_thread
 from swarmprop.checks import check_flag, check_number
 
 LEAST_DAMPING, MOST_DAMPING = 1e-17, 1e16
+LEAST_SCALE = 1e-8  # of the largest; a redundant weight's curvature is only rounding
 SMALL_FALLS = 3  # in a row, before they count as convergence
 
 
@@ -45,15 +46,15 @@ class LM(Optimizer):
     ) -> Iterator[Population]:
         from swarmprop.optimizers._damping import damped_step  # loads SciPy
 
-        point = start.best() if start else objective.populate(1, None, rng)
+        x = objective.first_point(start, rng)
         damping, small_falls = self.damping, 0
         scales = np.zeros(objective.dim)
         with one_blas_thread():
             while small_falls < SMALL_FALLS:
-                x = point.x[0]
                 loss, gradient, hessian = objective.gauss_newton(x)
                 if self.scaled:
                     np.maximum(scales, hessian.diagonal(), out=scales)
+                    np.maximum(scales, LEAST_SCALE * scales.max(), out=scales)
                 elif not scales[0]:
                     scales[:] = hessian.diagonal().max()
                 if loss == math.inf or not scales[0] < math.inf:
@@ -73,4 +74,5 @@ class LM(Optimizer):
                 gain = min(fall / predicted, 1.0)
                 damping = max(damping * max(1 / 3, 1 - (2 * gain - 1) ** 3), LEAST_DAMPING)
                 small_falls = small_falls + 1 if fall < self.tolerance * loss else 0
+                x = trial[0]
                 yield point

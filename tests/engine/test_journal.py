@@ -1,0 +1,114 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from probes import BOX, Recorded, sphere
+
+import swarmprop as sp
+
+SCRIPT = """
+import os, sys, swarmprop as sp
+calls = 0
+def f(x):
+    global calls
+    calls += 1
+    if calls == int(sys.argv[1]):
+        os._exit(9)
+    return float(((x - 1) ** 2).sum())
+result = sp.minimize(f, [(-5, 5)] * 3, max_evals=500, seed=0, journal=sys.argv[2])
+print(calls, result.nfev, result.x.tolist(), sep=";")
+"""
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "run.journal"
+
+
+def run(function, path, **options):
+    options = {"bounds": BOX, "method": "pso+lbfgs", "max_evals": 200, "seed": 0, **options}
+    return sp.minimize(function, journal=path, **options)
+
+
+def test_a_killed_run_resumes_without_paying_twice(path):
+    def attempt(fatal_call, journal):
+        command = [sys.executable, "-c", SCRIPT, str(fatal_call), str(journal)]
+        return subprocess.run(command, capture_output=True, text=True).stdout.split(";")
+
+    assert attempt(124, path) == [""]
+    calls, *resumed = attempt(0, path)
+    assert int(calls) == 500 - 123
+    assert resumed == attempt(0, path.with_name("unbroken"))[1:]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"vectorized": True}, {"seed": None}, {"jac": lambda x: 2 * (x - 1.5)}],
+    ids=list,
+)
+def test_a_journal_cut_anywhere_gives_the_same_run(path, options):
+    whole = run(Recorded(), path, **options)
+    text = path.read_bytes()
+    for size in (len(text) // 3, len(text) - 2, len(text)):
+        path.write_bytes(text[:size])
+        function = Recorded()
+        assert_array_equal(run(function, path, **options).history, whole.history)
+        lost = text[text.rindex(b"\n", 0, size) :].count(b'"fun"')
+        assert sum(np.size(value) for value in function.values) == lost
+        assert path.read_bytes() == text
+
+
+def test_noisy_and_non_finite_values_are_replayed(path):
+    values = iter([np.nan, np.inf, *range(400, 0, -1)])
+    function = Recorded(lambda x: next(values))
+    first = run(function, path, method="ga(mutation_rate=0)")
+    assert_array_equal(run(function, path, method="ga(mutation_rate=0)").history, first.history)
+    assert len(function.values) == 200
+
+
+def test_a_longer_run_reuses_a_shorter_one(path):
+    function = Recorded()
+    run(function, path, method="pso")
+    assert run(function, path, method="pso", max_evals=300).nfev == len(function.values) == 300
+
+
+def test_workers_share_the_journal(path):
+    first = run(lambda x: float(x @ x), path, workers=2, max_evals=50)
+    text = path.read_text()
+    assert run(lambda x: float(x @ x), path, max_evals=50).fun == first.fun
+    assert path.read_text() == text
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"seed": 1}, "seed"),
+        ({"method": "ga"}, "method"),
+        ({"bounds": BOX[:2]}, "bounds"),
+        ({"function": lambda x: sphere(x) + 1}, "another function"),
+    ],
+)
+def test_another_runs_journal_is_refused_and_kept(path, changes, message):
+    run(sphere, path)
+    text = path.read_text()
+    with pytest.raises(ValueError, match=message):
+        run(**{"function": sphere, "path": path, **changes})
+    assert path.read_text() == text
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda text: "a,b\n1,2", "not a swarmprop journal"),
+        (lambda text: text.replace('"version": 1', '"version": 2'), "newer"),
+        (lambda text: text.replace('"fun"', "?", 1), "line 2"),
+    ],
+)
+def test_other_files_are_refused_and_kept(path, damage, message):
+    run(sphere, path)
+    path.write_text(text := damage(path.read_text()))
+    with pytest.raises(ValueError, match=message):
+        run(sphere, path)
+    assert path.read_text() == text
