@@ -47,6 +47,7 @@ class Registry:
     def __init__(self, entry_points: Iterable[EntryPoint]) -> None:
         self.entries: dict[str, dict[str, Entry]] = {kind: {} for kind in KINDS}
         self.faults: list[str] = []
+        self._hookless: list[tuple[object, str]] = []
         # Built-ins come first, so that no other plugin can take their names.
         for point in sorted(entry_points, key=lambda p: (_origin(p) != GROUP, _origin(p), p.name)):
             try:
@@ -59,6 +60,8 @@ class Registry:
         manager.add_hookspecs(Hooks)
         manager.register(plugin)
         manager.check_pending()  # or a misspelt hook would never be called
+        if not manager.get_hookcallers(plugin):
+            self._hookless.append((plugin, distribution))
         for kind, entries in self.entries.items():
             for offered in getattr(manager.hook, f"swarmprop_{kind}s")():
                 for name, value in offered.items():
@@ -72,9 +75,14 @@ class Registry:
 
     def find(self, kind: str, name: str) -> Any:
         entries = self.entries[kind]
+        if name not in entries:  # a module that used a scheme was only half imported then
+            waiting, self._hookless = self._hookless, []
+            for plugin, distribution in waiting:
+                self._add(plugin, distribution)
         if name not in entries:
+            hookless = [f"plugin {distribution} has no hooks" for _, distribution in self._hookless]
             known = f"unknown {kind} {name!r}; the {kind}s are {', '.join(sorted(entries))}"
-            raise ValueError("; ".join([known, *self.faults]))
+            raise ValueError("; ".join([known, *self.faults, *hookless]))
         return entries[name].value
 
     def name_of(self, kind: str, value: object) -> str | None:

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -64,14 +65,16 @@ def test_noisy_and_non_finite_values_are_replayed(path):
     values = iter([np.nan, np.inf, *range(400, 0, -1)])
     function = Recorded(lambda x: next(values))
     first = run(function, path, method="ga(mutation_rate=0)")
-    assert_array_equal(run(function, path, method="ga(mutation_rate=0)").history, first.history)
-    assert len(function.values) == 200
+    again = Recorded(function.function)
+    assert_array_equal(run(again, path, method="ga(mutation_rate=0)").history, first.history)
+    assert again.values == []
 
 
 def test_a_longer_run_reuses_a_shorter_one(path):
+    run(Recorded(), path, method="pso")
     function = Recorded()
-    run(function, path, method="pso")
-    assert run(function, path, method="pso", max_evals=300).nfev == len(function.values) == 300
+    assert run(function, path, method="pso", max_evals=300).nfev == 300
+    assert len(function.values) == 100
 
 
 def test_workers_share_the_journal(path):
@@ -112,3 +115,30 @@ def test_other_files_are_refused_and_kept(path, damage, message):
     with pytest.raises(ValueError, match=message):
         run(sphere, path)
     assert path.read_text() == text
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def f(x, c={}): return ((x - c) ** 2).sum()",
+        "c = {}\ndef f(x): return ((x - c) ** 2).sum()",
+        "def g(x): return x - {}\ndef f(x): return (g(x) ** 2).sum()",
+        "f = (lambda c: lambda x: ((x - c) ** 2).sum())(np.full(3, {}))",
+        "def f(x): return ((x - 1) ** 2).sum()\ndef jac(x): return {} * (x - 1)",
+    ],
+)
+def test_an_edit_to_the_function_is_noticed(path, source):
+    def attempt(number):
+        names = {"np": np, "__name__": "script"}
+        exec(source.format(number), names)
+        return run(names["f"], path, jac=names.get("jac"))
+
+    assert attempt(1).fun == attempt(1).fun
+    with pytest.raises(ValueError, match="another function"):
+        attempt(3)
+
+
+def test_running_out_of_time_loses_no_value_of_a_batch(path):
+    function = Recorded(lambda x: time.sleep(0.02) or sphere(x))
+    result = run(function, path, method="pso", vectorized=True, max_time=0.01)
+    assert (result.nfev, result.fun) == (40, function.values[0].min())

@@ -1,4 +1,4 @@
-from types import SimpleNamespace
+from types import ModuleType, SimpleNamespace
 
 import pytest
 from probes import RandomSearch
@@ -37,3 +37,12 @@ def test_faulty_plugins_are_reported_and_the_rest_work():
     assert registry.find("optimizer", "random_search") is RandomSearch
     blamed = [fault.split()[1].rstrip(":") for fault in registry.faults]
     assert blamed == ["a-thief", "a-thief", "broken", "misspelt"]
+
+
+def test_a_plugin_that_was_half_imported_is_read_again():
+    module = ModuleType("plugin")
+    registry = Registry([point("early", lambda: module)])
+    with pytest.raises(ValueError, match="plugin early has no hooks"):
+        registry.find("optimizer", "late")
+    module.swarmprop_optimizers = sp.hookimpl(lambda: {"late": RandomSearch})
+    assert registry.find("optimizer", "late") is RandomSearch

@@ -1,5 +1,6 @@
 import os
 import threading
+import time
 
 import pytest
 from numpy.testing import assert_array_equal
@@ -45,3 +46,9 @@ def test_failures_are_errors_and_not_hangs():
 def test_a_network_has_threads_instead(problem):
     with pytest.raises(ValueError, match="has threads"):
         sp.minimize(problem, workers=2)
+
+
+def test_an_early_end_is_quiet(capfd):
+    with pytest.raises(ZeroDivisionError):
+        sp.minimize(lambda x: time.sleep(0.05) or 1 / 0, BOX, workers=2)
+    assert capfd.readouterr().err == ""

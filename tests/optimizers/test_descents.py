@@ -61,10 +61,10 @@ def test_lm_is_refused_without_squares(data):
         sp.minimize(sp.Training(sp.Network([2, 2000, 1]), *data), method="lm")
 
 
-def test_lbfgs_first_moves_a_unit_length_downhill():
+def test_lbfgs_first_moves_downhill_by_an_eighth_of_x():
     function = Recorded(lambda x: x @ x)
     sp.minimize(function, x0=[3.0, 4], jac=lambda x: 2 * x, method="lbfgs", max_iter=2)
-    assert_allclose(function.points[2:], [[2.4, 3.2], [0, 0]], atol=1e-14)
+    assert_allclose([function.points[2], function.points[-1]], [[2.7, 3.6], [0, 0]], atol=1e-14)
 
 
 @pytest.mark.parametrize("scale", [1e-12, 1, 1e12])
@@ -103,3 +103,16 @@ def test_finite_differences_step_away_from_walls_and_holes():
     result = sp.minimize(function, [(0, 1), (0, 1), (0, 1), (7, 7)], method=probe)
     assert_allclose(found[1], [1, 2, 3, 0], atol=1e-5)
     assert result.nfev == len(function.points) == 5
+
+
+@pytest.mark.parametrize("size", [1e-9, 1e9])
+def test_lbfgs_takes_variables_of_any_size(size):
+    bounds = [(-5 * size, 5 * size)] * 3
+    result = sp.minimize(lambda x: ((x / size - 1) ** 2).sum(), bounds, method="lbfgs", seed=0)
+    assert result.x / size == pytest.approx(1)
+
+
+def test_lbfgs_does_not_crawl_at_a_least_value_of_zero():
+    options = {"bounds": [(-5, 5)] * 3, "method": "pso(max_iter=5)+lbfgs"}
+    runs = [sp.minimize(lambda x: ((x - 1) ** 2).sum(), seed=s, **options) for s in range(40)]
+    assert max(run.nfev for run in runs) < 1000

@@ -63,7 +63,7 @@ def test_non_finite_values_rank_last(method, bad):
     def half(x):
         return bad if x[0] < 0 else (x[0] - 1) ** 2 + x[1] ** 2
 
-    result = run(half, method, [(-5, 5)] * 2, x0=[1.5, 0.5], max_evals=4000)
+    result = run(half, method, [(-5, 5)] * 2, x0=[4.5, 3], max_evals=4000)
     assert result.x == pytest.approx([1, 0], abs=0.1)
     assert result.fun == half(result.x)
 

@@ -31,7 +31,8 @@ cdef class RowSums(Job):
         """Fill `sums`, and return the loss, with the same bits as `Losses` gives."""
         cdef double cost = self.cost * table.n_tiles, total = 0
         cdef Py_ssize_t p, i, parts = <Py_ssize_t>min(MAX_PARTS, 4 * cost / COST_PER_THREAD)
-        parts = max(1, min(parts, table.n_tiles // 8, MAX_PART_NUMBERS // self.size))
+        parts = min(parts, (table.n_tiles + 7) // 8, MAX_PART_NUMBERS // self.size)
+        parts = max(1, parts - parts % 2)
         w = vector(w, "weights", table.plan.n_weights)
         sums, losses = new_matrix(parts, self.size), new_vector(table.n_tiles)
         self.arrays = w, sums, losses

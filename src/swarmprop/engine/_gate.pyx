@@ -221,6 +221,6 @@ cdef class Gate:
         for r in range(rows):  # counted as they arrive, so that Ctrl-C loses none
             data(out)[r] = number(next(values))
             self.count_rows(data(x) + r * self.dim, data(out) + r, 1)
-            if self.out_of_time():
+            if self.out_of_time() and self.problem.lazy:
                 break
         return out

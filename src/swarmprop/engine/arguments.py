@@ -52,7 +52,8 @@ def read_problem(
 def read_starts(points: Floats, problem: Problem) -> Floats:
     starts = problem.to_search(points)
     if starts.ndim != 2 or starts.shape[1] != problem.dim:
-        raise ValueError(f"x0 must have {problem.dim} variables, got shape {points.shape}")
+        wanted = len(problem.to_user(np.zeros(problem.dim)))
+        raise ValueError(f"x0 must have {wanted} variables, got shape {points.shape}")
     allowed = np.isfinite(starts) & (problem.lower <= starts) & (starts <= problem.upper)
     for point, i in np.argwhere(~allowed):
         span = f"finite and within [{problem.lower[i]}, {problem.upper[i]}]"

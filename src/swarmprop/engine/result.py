@@ -15,7 +15,7 @@ MESSAGES = {
     "patience": "stopped improving; raise patience to go on",
     "callback": "was stopped by the callback",
     "interrupted": "was interrupted",
-    "diverged": "diverged: its numbers overflowed",
+    "diverged": "diverged: it met values that are not finite",
     "stalled": "kept iterating without evaluating anything",
 }
 

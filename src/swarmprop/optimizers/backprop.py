@@ -11,6 +11,7 @@ import numpy as np
 from swarmprop import Diverged, Objective, Optimizer, Population
 from swarmprop._types import Floats
 from swarmprop.checks import check_integer, check_interval, check_number
+from swarmprop.optimizers.descent import Footing
 
 AUTO_BATCH = 32
 
@@ -80,14 +81,11 @@ class Backprop(Optimizer):
             yield Population(x[None].copy(), np.array([loss]))
 
     def _descend(self, objective: Objective, x: Floats) -> Iterator[Population]:
-        velocity = np.zeros_like(x)
+        footing, velocity, moved = Footing(objective), np.zeros_like(x), x
         while True:
-            loss, gradient = objective.gradient(x)
-            if loss == math.inf:
-                raise Diverged
+            x, loss, gradient = footing.gradient(objective.clip(moved))
+            velocity[x != moved] = 0  # a wall stops a weight
             yield Population(x[None], np.array([loss]))
             with np.errstate(all="ignore"):  # the gate ends the stage at a non-finite point
                 velocity = self.momentum * velocity - self.learning_rate * gradient
                 moved = x + velocity
-            x = objective.clip(moved)
-            velocity[x != moved] = 0  # a wall stops a weight

@@ -23,7 +23,8 @@ class LBFGS(Optimizer):
 
     Attributes:
         memory: The number of past steps that model the curvature.
-        tolerance: Converged when the value falls by less than this share, three times in a row.
+        tolerance: Converged when the value or the point changes by less than this share, three
+            times in a row.
     """
 
     memory: int = 10
@@ -42,14 +43,16 @@ class LBFGS(Optimizer):
         from scipy.optimize import Bounds, minimize
 
         x = objective.first_point(start, rng)
-        descent = _Descent(objective, self.tolerance)
+        descent = _Descent(objective, x, self.tolerance)
+        with np.errstate(over="ignore"):
+            box = objective.bounds.T / descent.length
         with one_blas_thread():
             minimize(
                 descent.measure,
-                x,
+                x / descent.length,
                 method="L-BFGS-B",
                 jac=True,
-                bounds=Bounds(objective.lower, objective.upper) if objective.bounded else None,
+                bounds=Bounds(*box) if objective.bounded else None,
                 callback=descent.report,
                 # SciPy's own tests are absolute for values under 1, so they are switched off.
                 options={
@@ -63,28 +66,49 @@ class LBFGS(Optimizer):
 
 
 class _Descent:
-    def __init__(self, objective: Objective, tolerance: float) -> None:
-        self.objective, self.tolerance = objective, tolerance
-        self.last, self.small_falls = math.inf, 0
-        self.finite: tuple[float, Floats] | None = None  # the lowest value and its gradient
+    """The problem as SciPy sees it.
 
-    def measure(self, x: Floats) -> tuple[float, Floats]:
+    Its first step assumes that points and gradients are about 1 in size, so both are divided by
+    powers of two, which is exact.
+    """
+
+    def __init__(self, objective: Objective, x: Floats, tolerance: float) -> None:
+        self.objective, self.tolerance = objective, tolerance
+        size = max(np.abs(x).max(), min(1, np.abs(objective.init).max()))
+        self.length = _power_of_two(size / 8)  # a longer first step could leave the valley
+        self.slope = 0.0  # of the first gradient
+        self.last, self.small_falls = Population(x[None], np.array([math.inf])), 0
+        self.lowest: tuple[float, Floats] | None = None
+
+    def measure(self, scaled: Floats) -> tuple[float, Floats]:
         with users_blas_threads():
-            value, gradient = self.objective.gradient(x)
-        if value < math.inf and np.isfinite(gradient).all():
-            if self.finite is None or value < self.finite[0]:
-                self.finite = value, gradient.copy()
+            value, gradient = self.objective.gradient(scaled * self.length)
+        self.slope = self.slope or _power_of_two(np.abs(gradient).max())
+        with np.errstate(all="ignore"):
+            value, gradient = value / self.slope / self.length, gradient / self.slope
+        if math.isfinite(value) and np.isfinite(gradient).all():
+            if self.lowest is None or value < self.lowest[0]:
+                self.lowest = value, gradient.copy()
             return value, gradient
-        if self.finite is None:
+        if self.lowest is None:
             raise Diverged
         # Infinity would end SciPy's line search. A higher point, sloping up, makes it step back.
-        value, gradient = self.finite
+        value, gradient = self.lowest
         return value + abs(value) + 1, -gradient
 
     def report(self, intermediate_result: Any) -> None:
-        x, value = intermediate_result.x, intermediate_result.fun
-        self.objective.report(Population(x[None].copy(), np.array([value])))
-        small = self.last - value < self.tolerance * abs(value)
-        self.last, self.small_falls = value, self.small_falls + 1 if small else 0
+        x = intermediate_result.x * self.length
+        value = float(intermediate_result.fun) * self.length * self.slope
+        last, self.last = self.last, Population(x[None], np.array([value]))
+        self.objective.report(self.last)
+        # Near a least value of 0, the error of finite differences allows endless tiny steps.
+        small = last.fun[0] - value < self.tolerance * abs(value) or bool(
+            (np.abs(x / 2 - last.x / 2) <= self.tolerance * np.abs(x).max()).all()
+        )
+        self.small_falls = self.small_falls + 1 if small else 0
         if self.small_falls == SMALL_FALLS:
             raise StopIteration
+
+
+def _power_of_two(size: float) -> float:
+    return math.ldexp(0.5, math.frexp(size)[1])

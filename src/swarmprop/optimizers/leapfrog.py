@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from swarmprop import Diverged, Objective, Optimizer, Population
+from swarmprop import Objective, Optimizer, Population
 from swarmprop._types import Floats
 from swarmprop.checks import check_integer, check_number
+from swarmprop.optimizers.descent import Footing
 from swarmprop.primitives import norms
 
 
@@ -51,11 +51,9 @@ class Leapfrog(Optimizer):
         self, objective: Objective, start: Population | None, rng: np.random.Generator
     ) -> Iterator[Population]:
         x = objective.first_point(start, rng)
-        particle = None
+        footing, particle = Footing(objective), None
         while True:
-            value, gradient = objective.gradient(x)
-            if value == math.inf:
-                raise Diverged
+            x, value, gradient = footing.gradient(x)
             yield Population(x[None], np.array([value]))
             force = -objective.free(x, gradient)
             if _length(force) <= self.tolerance:  # 10

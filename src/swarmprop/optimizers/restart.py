@@ -41,6 +41,8 @@ class Restart(Optimizer):
         self, objective: Objective, start: Population | None, rng: np.random.Generator
     ) -> None:
         times = self.times or (DEFAULT_TIMES if objective.remaining.endless else None)
+        if times:  # a repeat needs an evaluation and an iteration
+            times = int(min(times, objective.remaining.max_evals, objective.remaining.max_iter))
         winners = Population(np.empty((0, objective.dim)), np.empty(0))
         for done in range(times) if times else count():
             before, left = objective.nfev, times - done if times else 1

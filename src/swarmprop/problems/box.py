@@ -16,6 +16,7 @@ def read_bounds(bounds: Any, dim: int | None, name: str = "bounds") -> Floats:
         bounds = (None, None)
     elif hasattr(bounds, "lb") and hasattr(bounds, "ub"):  # SciPy's Bounds
         bounds = np.column_stack(np.broadcast_arrays(bounds.lb, bounds.ub))
+        bounds = bounds[0] if dim and len(bounds) == 1 else bounds
     pairs = np.array(bounds, dtype=object)
     if dim is not None and pairs.shape == (2,) and np.ndim(pairs[0]) == 0:
         return np.tile(read_bounds([bounds], None, name), (dim, 1))

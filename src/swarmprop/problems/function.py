@@ -27,7 +27,7 @@ class Function(Problem):
             raise ValueError(f"jac must be a function of one point, or None, got {jac!r}")
         super().__init__(bounds, init)
         self.function, self.vectorized, self.jac = function, vectorized, jac
-        self.exact_gradient = jac is not None
+        self.exact_gradient, self.lazy = jac is not None, not vectorized
 
     def score(self, x: Floats, cutoff: Floats | None) -> Floats | Iterator[float]:
         if not self.vectorized:
@@ -60,7 +60,7 @@ class Wrapper(Function):
 
     def __init__(self, inner: Function) -> None:
         super().__init__(inner.function, inner.bounds, inner.init, inner.vectorized, inner.jac)
-        self.inner = inner
+        self.inner, self.lazy = inner, inner.lazy
 
     def arrivals(self, x: Floats) -> Arrivals:
         raise NotImplementedError

@@ -13,15 +13,14 @@ import time
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
-from types import CodeType
 from typing import Any, BinaryIO
 
 import numpy as np
 
 from swarmprop._types import Floats
 from swarmprop.checks import Seed, read_seed
+from swarmprop.problems.fingerprints import describe
 from swarmprop.problems.function import Arrivals, Function, Wrapper
 
 FORMAT, VERSION = "swarmprop-journal", 1
@@ -34,12 +33,15 @@ class Journaled(Wrapper):
         self.file, self.path = file, path
         # A queue per point, because a noisy function gives a new value each time.
         self.answers: defaultdict[tuple[str, bytes], deque[Any]] = defaultdict(deque)
-        self.doubted = False  # whether the function's code differs from the recorded one
+        self.doubted: set[str] = set()  # kinds of record to check, since the code has changed
         self.synced = time.monotonic()
 
     def recall(self, kind: str, x: Floats) -> Any:
         answers = self.answers.get((kind, _digest(x.tobytes())))
-        return answers.popleft() if answers else None
+        if not answers:
+            return None
+        self._confirm(kind, x, answers[0])
+        return answers.popleft()
 
     def write(self, record: dict[str, Any]) -> None:
         self.file.write(json.dumps(record).encode() + b"\n")
@@ -54,7 +56,6 @@ class Journaled(Wrapper):
             if (value := self.recall("fun", point)) is None:
                 new.append(row)
             else:
-                self._confirm(point, value)
                 yield row, value
         if new:
             for i, value in self.inner.arrivals(x[new]):
@@ -67,15 +68,18 @@ class Journaled(Wrapper):
             self.write({"x": x.tolist(), "jac": gradient})
         return np.array(gradient)
 
-    def _confirm(self, point: Floats, recorded: float) -> None:
-        if self.doubted and np.isfinite(recorded):
-            ((_, value),) = self.inner.arrivals(point[None])
-            if value != recorded:
-                raise ValueError(
-                    f"the journal {self.path} is of another function: it has {recorded!r} "
-                    f"where this one gives {value!r}; use a new path"
-                )
-            self.doubted = False
+    def _confirm(self, kind: str, point: Floats, recorded: Any) -> None:
+        if kind not in self.doubted or not np.isfinite(recorded).all():
+            return
+        now = (
+            self.inner.slope(point) if kind == "jac" else next(self.inner.arrivals(point[None]))[1]
+        )
+        if not np.allclose(now, recorded, rtol=1e-12, atol=0):
+            raise ValueError(
+                f"the journal {self.path} is of another function: it has the {kind} {recorded} "
+                f"where this one gives {now}; use a new path"
+            )
+        self.doubted.remove(kind)
 
     def load(self, size: int) -> None:
         """Read the records after the header's ``size`` bytes, and drop a last one that is torn."""
@@ -113,7 +117,7 @@ def journaled(
             "bounds": _digest(function.bounds.tobytes()).hex(),
             "seed": _digest(repr(state).encode()).hex(),
         }
-        code = _digest(_describe(function.function).encode()).hex()
+        code = _digest(describe((function.function, function.jac)).encode()).hex()
         if not saved:
             journal.write(
                 {"format": FORMAT, "version": VERSION, **run, "entropy": entropy, "code": code}
@@ -123,7 +127,7 @@ def journaled(
             raise ValueError(f"the journal {path} is of another run's {names}; use a new path")
         else:
             journal.load(len(first))
-            journal.doubted = saved.get("code") != code
+            journal.doubted = set() if saved.get("code") == code else {"fun", "jac"}
         yield journal, seed
 
 
@@ -142,14 +146,3 @@ def _read_header(line: bytes, path: object) -> dict[str, Any]:
 
 def _digest(content: bytes) -> bytes:
     return hashlib.blake2b(content, digest_size=16).digest()
-
-
-def _describe(function: Any) -> str:
-    """Enough of a function's code to notice most edits. Its data is not looked at."""
-    if isinstance(function, partial):
-        return _describe(function.func) + repr((function.args, function.keywords))
-    if isinstance(function, CodeType):
-        parts = [_describe(c) if isinstance(c, CodeType) else repr(c) for c in function.co_consts]
-        return repr((function.co_code, function.co_names, parts))
-    code = getattr(function, "__code__", None) or getattr(function.__call__, "__code__", None)
-    return _describe(code) if code else repr(function)

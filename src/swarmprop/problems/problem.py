@@ -27,6 +27,8 @@ class Problem:
 
     #: Whether ``gradient`` is implemented. If not, the gate takes finite differences.
     exact_gradient = False
+    #: Whether ``score`` evaluates no point before it is asked for, so a batch can be left.
+    lazy = False
     #: The least value, if it is known.
     minimum: float | None = None
 

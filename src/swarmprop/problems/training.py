@@ -20,6 +20,7 @@ from swarmprop.problems.python_loss import PythonLoss
 from swarmprop.problems.rows import read_penalty, read_sample_weight, read_targets, require_finite
 
 MAX_SQUARES = 4000  # unknowns of a least-squares system, whose matrix then takes 128 MB
+MAX_SOLVED = 1000
 
 
 class Training(Problem):
@@ -191,9 +192,9 @@ class Training(Problem):
 def _check_solvable(network: Network, loss: object) -> None:
     if loss != "mse" or network.output != "linear" or len(network.sizes) < 3:
         raise ValueError("Training: solve_output needs mse, a linear output and a hidden layer")
-    if (size := network.sizes[-2] + network.sizes[-1]) > MAX_SQUARES:
+    if (size := network.sizes[-2] + network.sizes[-1]) > MAX_SOLVED:
         refuse(
-            "Training", "the units of solve_output's two layers", f"at most {MAX_SQUARES:,}", size
+            "Training", "the units of solve_output's two layers", f"at most {MAX_SOLVED:,}", size
         )
 
 

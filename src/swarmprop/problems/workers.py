@@ -23,16 +23,12 @@ _function: Function  # in a worker
 class OnWorkers(Wrapper):
     def __init__(self, inner: Function, pool: Any) -> None:
         super().__init__(inner)
-        self.pool = pool
+        self.pool, self.lazy = pool, False
 
     def arrivals(self, x: Floats) -> Arrivals:
         rows = {self.pool.submit(_evaluate, x[row : row + 1].copy()): row for row in range(len(x))}
-        try:
-            for future in as_completed(rows):
-                yield rows[future], future.result()
-        finally:
-            for future in rows:
-                future.cancel()
+        for future in as_completed(rows):
+            yield rows[future], future.result()
 
 
 @contextmanager
