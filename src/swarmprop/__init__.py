@@ -1,5 +1,8 @@
 """Train small neural networks, and minimise functions, with swarms, gradients and hybrids."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from swarmprop import checks, primitives
 from swarmprop._core import SIMD
 from swarmprop.engine._gate import Diverged
@@ -16,6 +19,11 @@ from swarmprop.problems.problem import Problem
 from swarmprop.problems.training import Training
 from swarmprop.registry import hookimpl
 
+if TYPE_CHECKING:
+    from swarmprop.models.classifier import SwarmClassifier
+    from swarmprop.models.loading import load
+    from swarmprop.models.regressor import SwarmRegressor
+
 __version__ = "0.1.0"
 
 __all__ = [
@@ -31,12 +39,24 @@ __all__ = [
     "Result",
     "Stage",
     "Step",
+    "SwarmClassifier",
+    "SwarmRegressor",
     "Training",
     "checks",
     "get_function",
     "hookimpl",
+    "load",
     "minimize",
     "parse_scheme",
     "primitives",
     "run_stage",
 ]
+
+_ON_FIRST_USE = {"SwarmClassifier": "classifier", "SwarmRegressor": "regressor", "load": "loading"}
+
+
+def __getattr__(name: str) -> object:
+    """The estimators bring scikit-learn with them, which takes a second to import."""
+    if name not in _ON_FIRST_USE:
+        raise AttributeError(f"module 'swarmprop' has no attribute {name!r}")
+    return getattr(import_module(f"swarmprop.models.{_ON_FIRST_USE[name]}"), name)

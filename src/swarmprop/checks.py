@@ -99,10 +99,10 @@ def as_floats(name: str, values: object) -> Floats:
     if type(values) is np.ndarray and values.dtype == np.float64:
         return values
     try:
-        if np.iscomplexobj(values):  # type: ignore[arg-type]
+        array = np.asanyarray(values)
+        if array.dtype.kind == "c":
             raise TypeError("it has complex numbers")
-        if hasattr(values, "filled"):
-            return np.asarray(values.astype(np.float64).filled(np.nan))  # type: ignore[attr-defined]
-        return np.asarray(values, dtype=np.float64)
+        array = array.astype(np.float64, copy=False)
+        return np.asarray(array.filled(np.nan) if hasattr(array, "filled") else array)
     except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{name} must be an array of real numbers: {error}") from None

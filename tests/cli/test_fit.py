@@ -4,6 +4,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import swarmprop as sp
+
 QUICK = ("--method", "pso(max_iter=3)", "--hidden", 2)
 
 
@@ -48,7 +50,7 @@ def test_predict_finds_columns_by_name(swarmprop, example):
         (["--target", "drop"], "no column 'drop'; its columns are 'length_m'"),
         (["--method", "annealing"], "the optimizers are"),
         (["--unit", "ratio"], "'sum', 'product'"),
-        (["--hidden", 10**9], "at most"),
+        (["--hidden", 10**9], "from 1 to 10,000"),
     ],
 )
 def test_a_mistake_is_one_line_and_leaves_the_old_model(swarmprop, example, arguments, message):
@@ -82,3 +84,18 @@ def test_bad_model_files(swarmprop, example, damage, message):
     swarmprop("fit", example, *QUICK, "--out", "m.json")
     Path("m.json").write_text(damage(Path("m.json").read_text()))
     assert message in swarmprop("predict", "m.json", example).error
+
+
+def test_product_units_print_the_law_and_python_can_load_it(swarmprop, example):
+    out = swarmprop("fit", example, "--unit", "product", "--out", "m.json").out
+    law = "0.00499*length_m*diameter_m**-1.25*speed_ms**1.75"
+    assert f"drop_kpa = {law}" in out
+    assert sp.load("m.json").formula() == law
+
+
+def test_predict_with_a_classifier_keeps_labels_as_text(swarmprop):
+    x = np.arange(20.0)[:, None]
+    model = sp.SwarmClassifier(hidden=2, random_state=0).fit(x, np.where(x[:, 0] < 10, "=A1", "b"))
+    model.save("m.json")
+    Path("new.csv").write_text("x0\n1\n18\n")
+    assert swarmprop("predict", "m.json", "new.csv").out == "predicted_class\n'=A1\nb\n"

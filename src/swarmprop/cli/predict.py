@@ -11,7 +11,7 @@ import numpy as np
 from typer import Argument, Option
 
 from swarmprop.cli.outputs import open_output
-from swarmprop.models.model import Model
+from swarmprop.models.model import decide
 from swarmprop.models.storage import read_model
 from swarmprop.tables import Table, open_table
 
@@ -22,18 +22,29 @@ def predict(
     out: Annotated[Path | None, Option(help="Write to this CSV file, not the screen.")] = None,
 ) -> None:
     """Predict a value for each row of a table."""
-    model, table = read_model(model_file), open_table(file)
+    saved, table = read_model(model_file), open_table(file)
     with open_output(out, model_file, file) as output:
-        predictions = model.predict(table.numbers(_input_columns(model, table)))
+        predictions = saved.model.predict(table.numbers(_input_columns(saved.inputs, table)))
         for row in np.flatnonzero(~np.isfinite(predictions).all(axis=1)):
             raise ValueError(f"the model has no finite value for data row {row + 1} of {file}")
+        names = saved.targets
+        if saved.classes is not None:
+            labels = np.array([_as_text(label) for label in saved.classes.tolist()], dtype=object)
+            predictions = decide(predictions, labels, saved.flat).reshape(len(predictions), -1)
+            names = ("class",) if saved.flat else names
         writer = csv.writer(output or sys.stdout, lineterminator="\n")
         # The prefix also keeps a name that starts with = from becoming a spreadsheet formula.
-        writer.writerow(f"predicted_{name}" for name in model.targets)
+        writer.writerow(f"predicted_{name}" for name in names)
         writer.writerows(map(np.ndarray.tolist, predictions))
 
 
-def _input_columns(model: Model, table: Table) -> list[int]:
-    if not table.has_header and len(table.names) == len(model.inputs):
-        return list(range(len(model.inputs)))
-    return table.find(model.inputs)
+def _input_columns(inputs: tuple[str, ...], table: Table) -> list[int]:
+    if not table.has_header and len(table.names) == len(inputs):
+        return list(range(len(inputs)))
+    return table.find(inputs)
+
+
+def _as_text(label: object) -> object:
+    """A spreadsheet would run a label that looks like a formula."""
+    risky = isinstance(label, str) and label.startswith(("=", "+", "-", "@", "\t", "\r"))
+    return f"'{label}" if risky else label

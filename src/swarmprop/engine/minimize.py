@@ -19,6 +19,7 @@ from swarmprop.engine.limits import Limits, read_limits
 from swarmprop.engine.objective import Objective
 from swarmprop.engine.optimizer import Optimizer
 from swarmprop.engine.population import Population
+from swarmprop.engine.progress import follow_run, progress_bar
 from swarmprop.engine.result import Result, Step
 from swarmprop.engine.run import Run
 from swarmprop.engine.runner import run_stage
@@ -103,9 +104,7 @@ def minimize(
         problem, seed = equip(problem, workers, journal, label, seed, stack)
         rng = read_seed("minimize", seed)
         if progress:
-            from swarmprop.engine.progress import progress_bar
-
-            run.show = stack.enter_context(progress_bar())
+            run.show = follow_run(stack.enter_context(progress_bar()))
         whole = Objective(problem, None, limits._replace(patience=np.inf), run, "x0")
         if callback or progress:
             whole.observer = run.observe

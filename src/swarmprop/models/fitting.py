@@ -1,34 +1,31 @@
-"""Fits a network to a table."""
+"""From a table to a model."""
 
 from __future__ import annotations
+
+from contextlib import nullcontext
 
 import numpy as np
 
 from swarmprop._types import Floats
-from swarmprop.engine.minimize import minimize
-from swarmprop.engine.result import Result
+from swarmprop.blas import one_blas_thread
+from swarmprop.engine.progress import progress_bar
+from swarmprop.models.laws.fitting import fit_laws
 from swarmprop.models.model import Model
-from swarmprop.models.scaling import dividing, standardising
-from swarmprop.problems.network import Network
-from swarmprop.problems.training import Training
-
-ITERATIONS = 600
+from swarmprop.models.networks import fit_networks
+from swarmprop.models.samples import merge_repeats
+from swarmprop.models.settings import Settings
+from swarmprop.models.trainer import Trainer
 
 
 def fit_model(
-    X: Floats,
-    y: Floats,
-    names: tuple[tuple[str, ...], tuple[str, ...]],
-    *,
-    unit: str,
-    hidden: int,
-    method: str,
-    rng: np.random.Generator,
-    progress: bool,
-) -> tuple[Model, Result]:
-    network = Network([X.shape[1], hidden, y.shape[1]], unit=unit, activation="tanh")
-    inputs = dividing(X) if unit == "product" else standardising(X)
-    targets = standardising(y)
-    problem = Training(network, inputs.apply(X), targets.apply(y), penalty=0.1 / len(X))
-    result = minimize(problem, method=method, max_iter=ITERATIONS, seed=rng, progress=progress)
-    return Model(network, result.x[None], inputs, targets, *names), result
+    X: Floats, y: Floats, weight: Floats, output: str, settings: Settings, rng: np.random.Generator
+) -> tuple[Model, Trainer]:
+    """``y`` is (rows, outputs), and ``output`` the activation that suits it."""
+    with progress_bar() if settings.progress else nullcontext() as show, one_blas_thread():
+        trainer = Trainer(settings, rng, show)
+        finds_laws = settings.unit == "product" and output == "linear"
+        if finds_laws:
+            model = fit_laws(merge_repeats(X, y, weight), trainer)
+        else:
+            model = fit_networks(merge_repeats(X, y, weight), output, trainer)
+    return model, trainer

@@ -1,30 +1,59 @@
-"""A trained network, with what it takes to use it in the data's own units."""
+"""A trained model, in the data's own units. It needs only NumPy and the core."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from swarmprop._types import Floats
+from swarmprop.models.laws.formulas import LawReport
 from swarmprop.models.scaling import Scaling
 from swarmprop.problems.network import Network
+
+NUMBERS_AT_ONCE = 2**20
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Its prediction is the mean over the weight vectors in the rows of ``members``."""
+    """Its prediction is the mean over the weight vectors in the rows of ``members``.
+
+    Attributes:
+        signed: Inputs that the network gets as magnitudes. Their signs follow the other inputs.
+        laws: For a regression with product units, what was found for each target.
+    """
 
     network: Network
     members: Floats
     input_scaling: Scaling
     target_scaling: Scaling
-    inputs: tuple[str, ...]
-    targets: tuple[str, ...]
+    signed: tuple[int, ...] = ()
+    laws: tuple[LawReport, ...] = ()
 
-    def predict(self, X: ArrayLike) -> Floats:
-        """Predictions as (rows, targets)."""
+    def predict(self, X: Floats, threads: int | None = None) -> Floats:
+        """The outputs, as (rows, outputs)."""
+        outputs = np.empty((len(X), self.network.sizes[-1]))
+        step = max(1, NUMBERS_AT_ONCE // max(X.shape[1], len(self.members) * outputs.shape[1]))
         with np.errstate(all="ignore"):
-            scaled = self.input_scaling.apply(self.network.inputs(X))
-            return self.target_scaling.undo(self.network.predict(self.members, scaled).mean(axis=0))
+            for first in range(0, len(X), step):
+                inputs = split_signs(self.input_scaling.apply(X[first : first + step]), self.signed)
+                each = self.network.predict(self.members, inputs, threads=threads)
+                outputs[first : first + step] = self.target_scaling.undo(
+                    each.sum(axis=0) / len(each)
+                )
+        return outputs
+
+
+def split_signs(X: Floats, signed: tuple[int, ...]) -> Floats:
+    if not signed:
+        return X
+    features = np.hstack([X, np.sign(X[:, signed])])
+    features[:, signed] = np.abs(X[:, signed])
+    return features
+
+
+def decide(probabilities: Floats, classes: np.ndarray, exclusive: bool) -> np.ndarray:
+    """The likeliest class of each row, or else 0 or 1 for each label."""
+    if exclusive:
+        return np.asarray(classes[probabilities.argmax(axis=1)])
+    return (probabilities > 0.5).astype(int).astype(classes.dtype)

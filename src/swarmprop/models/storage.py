@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import json
 import os
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, TextIO
 
 import numpy as np
 
 from swarmprop._types import Floats
-from swarmprop.checks import as_floats
+from swarmprop.checks import as_floats, check_choice, check_integer
+from swarmprop.models.laws.formulas import Factor, Formula, LawReport, Term
 from swarmprop.models.model import Model
 from swarmprop.models.scaling import Scaling
 from swarmprop.problems.network import Network
@@ -20,16 +21,43 @@ FORMAT = "swarmprop-model"
 VERSION = 1
 
 
-def write_model(model: Model, file: TextIO) -> None:
+@dataclass(frozen=True, eq=False)
+class Saved:
+    """A model, with what an estimator needs to take it up again.
+
+    Attributes:
+        named: Whether the inputs' names came with the data.
+        flat: Whether the one target was a vector, and not a column.
+        classes: A classifier's labels.
+        parameters: The estimator's.
+    """
+
+    model: Model
+    inputs: tuple[str, ...]
+    targets: tuple[str, ...]
+    named: bool
+    flat: bool
+    classes: np.ndarray | None
+    parameters: dict[str, Any]
+
+
+def write_model(saved: Saved, file: TextIO) -> None:
+    model, classes = saved.model, saved.classes
     document = {
         "format": FORMAT,
         "version": VERSION,
         "network": asdict(model.network),
-        "inputs": _describe(model.inputs, model.input_scaling),
-        "targets": _describe(model.targets, model.target_scaling),
+        "inputs": _describe(saved.inputs, model.input_scaling)
+        | {"named": saved.named, "signed": model.signed},
+        "targets": _describe(saved.targets, model.target_scaling) | {"flat": saved.flat},
+        "classes": None
+        if classes is None
+        else {"labels": classes.tolist(), "dtype": classes.dtype.str},
+        "parameters": saved.parameters,
+        "laws": [asdict(law) for law in model.laws],
         "members": model.members.tolist(),
     }
-    json.dump(document, file, indent=1, allow_nan=False)
+    json.dump(document, file, indent=1, allow_nan=False, default=np.generic.item)
     file.write("\n")
 
 
@@ -37,7 +65,7 @@ def _describe(names: tuple[str, ...], scaling: Scaling) -> dict[str, object]:
     return {"names": names, "shift": scaling.shift.tolist(), "scale": scaling.scale.tolist()}
 
 
-def read_model(path: str | os.PathLike[str]) -> Model:
+def read_model(path: str | os.PathLike[str]) -> Saved:
     try:
         document = json.loads(Path(path).read_bytes())
     except (ValueError, RecursionError) as error:
@@ -56,17 +84,53 @@ def read_model(path: str | os.PathLike[str]) -> Model:
         return _parse(document)
     except KeyError as error:
         raise ValueError(f"{path} is damaged: it has no {error}") from None
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{path} is damaged: {error}") from None
 
 
-def _parse(document: dict[str, Any]) -> Model:
-    described = document["network"]
+def _parse(document: dict[str, Any]) -> Saved:
+    described, inputs, targets = (document[key] for key in ("network", "inputs", "targets"))
     network = Network(*(described[k] for k in ("sizes", "unit", "activation", "output", "offset")))
-    inputs, input_scaling = _columns(document["inputs"], network.sizes[0])
-    targets, target_scaling = _columns(document["targets"], network.sizes[-1])
+    signed = tuple(inputs["signed"])
+    input_names, input_scaling = _columns(inputs, network.sizes[0] - len(signed))
+    for index in signed:
+        check_integer("inputs", "each of signed", index, 0, len(input_names) - 1)
+    target_names, target_scaling = _columns(targets, network.sizes[-1])
     members = _numbers(document, "members", (max(1, len(document["members"])), network.n_weights))
-    return Model(network, members, input_scaling, target_scaling, inputs, targets)
+    laws = tuple(_law(law, len(input_names)) for law in document["laws"])
+    check_choice("laws", "their number", len(laws), (0, len(target_names)))
+    classes = None
+    if network.output != "linear":
+        classes = np.array(document["classes"]["labels"])
+        check_choice("classes", "their shape", classes.shape, [(len(target_names),)])
+        dtype = np.dtype(document["classes"]["dtype"])
+        classes = classes if dtype.kind == "U" else classes.astype(dtype)
+    model = Model(network, members, input_scaling, target_scaling, signed, laws)
+    named, flat = bool(inputs["named"]), bool(targets["flat"])
+    return Saved(
+        model, input_names, target_names, named, flat, classes, dict(document["parameters"])
+    )
+
+
+def _law(law: dict[str, Any], inputs: int) -> LawReport:
+    def factor(part: dict[str, Any]) -> Factor:
+        check_integer("laws", "each input", part["input"], 0, inputs - 1)
+        return Factor(
+            part["input"], float(part["exponent"]), float(part["error"]), bool(part["odd"])
+        )
+
+    def formula(part: dict[str, Any]) -> Formula:
+        terms = [
+            Term(float(t["coefficient"]), tuple(map(factor, t["factors"]))) for t in part["terms"]
+        ]
+        errors = (float(part[key]) for key in ("rmse", "relative_error", "score"))
+        return Formula(float(part["intercept"]), tuple(terms), *errors)
+
+    ranges = tuple((low, high) for low, high in _numbers(law, "ranges", (inputs, 2)).tolist())
+    floor = None if law["floor"] is None else float(law["floor"])
+    report = LawReport(tuple(map(formula, law["formulas"])), law["chosen"], floor, ranges)
+    report.formula(int(law["chosen"]))
+    return report
 
 
 def _columns(part: dict[str, Any], count: int) -> tuple[tuple[str, ...], Scaling]:

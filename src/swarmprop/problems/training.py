@@ -68,7 +68,7 @@ class Training(Problem):
         self.network, self.loss = network, loss
         self.dtype, self.threads = read_dtype("Training", dtype), read_threads("Training", threads)
         self.penalty = read_penalty(penalty, network.n_weights)
-        self.solve_output = solve_output
+        self.solve_output, self._solved = solve_output, np.empty(0)
         self._n_weights = searched = network.n_weights
         check_flag("Training", "solve_output", solve_output)
         if solve_output:
@@ -117,9 +117,13 @@ class Training(Problem):
         return self.score(W, None)
 
     def score(self, x: Floats, cutoff: Floats | None) -> Floats:
-        losses: Floats = (
-            self._table.solve(x)[0] if self.solve_output else self._table.losses(x, cutoff)
-        )
+        losses: Floats
+        if not self.solve_output:
+            losses = self._table.losses(x, cutoff)
+        else:
+            losses, W = self._table.solve(x)
+            if len(W) == 1:  # a descent asks next for the derivatives at its accepted trial
+                self._solved = W[0]
         return losses
 
     def gradient(self, weights: ArrayLike) -> tuple[float, Floats]:
@@ -145,8 +149,12 @@ class Training(Problem):
         return points[..., : self.dim] if whole else points
 
     def to_user(self, x: Floats) -> Floats:
-        weights: Floats = self._table.solve(x[None])[1][0] if self.solve_output else x.copy()
-        return weights
+        if not self.solve_output:
+            return x.copy()
+        weights: Floats = self._solved
+        if x.ndim != 1 or weights[: self.dim].tobytes() != x.tobytes():
+            weights = self._table.solve(x[None])[1][0]
+        return weights.copy()
 
     def blocks(self, by: str) -> list[slice]:
         check_choice("blocks", "by", by, ("layer", "unit"))

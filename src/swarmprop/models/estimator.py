@@ -1,0 +1,107 @@
+"""What the regressor and the classifier share."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from swarmprop._types import Floats
+from swarmprop.checks import read_seed
+from swarmprop.engine.optimizer import Optimizer
+from swarmprop.files import replacing
+from swarmprop.models.fitting import fit_model
+from swarmprop.models.model import Model
+from swarmprop.models.settings import Settings, read_jobs
+from swarmprop.models.storage import Saved, write_model
+from swarmprop.problems.rows import read_sample_weight
+
+
+class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
+    n_jobs: int | None
+    model_: Model
+    _targets: tuple[str, ...]
+    _flat: bool  # whether y was a vector
+
+    def _fit(self, X: Floats, y: Floats, sample_weight: ArrayLike | None, output: str) -> None:
+        parameters = self.get_params()
+        seed = parameters.pop("random_state")
+        if isinstance(seed, np.random.RandomState):
+            seed = seed.randint(2**31)
+        settings = Settings(**parameters)
+        settings.check(type(self).__name__)
+        weight = read_sample_weight(sample_weight, len(X))
+        rng = read_seed(type(self).__name__, seed)
+        model, trainer = fit_model(X, y, weight, output, settings, rng)
+        self._adopt(model)
+        self.method_, self.stages_ = trainer.scheme, tuple(trainer.stages)
+
+    def _adopt(self, model: Model) -> None:
+        self.model_, self.hidden_ = model, model.network.sizes[1]
+
+    def _outputs(self, X: ArrayLike) -> Floats:
+        # scikit-learn's checks take many times as long as a small prediction.
+        if not (
+            type(X) is np.ndarray
+            and X.dtype == np.float64
+            and X.shape[1:] == (getattr(self, "n_features_in_", None),)
+            and hasattr(self, "model_")
+            and not hasattr(self, "feature_names_in_")
+            and len(X)
+            and np.isfinite(X).all()
+        ):
+            check_is_fitted(self, "model_")
+            X = validate_data(self, X, dtype=np.float64, reset=False)
+        return self.model_.predict(np.asarray(X), read_jobs(self.n_jobs))
+
+    def _input_names(self) -> tuple[str, ...]:
+        unnamed = (f"x{i}" for i in range(self.n_features_in_))
+        return tuple(getattr(self, "feature_names_in_", unnamed))
+
+    def name_columns(self, inputs: Sequence[str], targets: Sequence[str] = ()) -> Self:
+        """After a fit on an array, name its columns as a data frame would have."""
+        check_is_fitted(self, "model_")
+        if len(inputs) != self.n_features_in_ or len(targets) not in (0, len(self._targets)):
+            counts = f"{self.n_features_in_} inputs and {len(self._targets)} targets"
+            raise ValueError(f"the model has {counts}, got {len(inputs)} and {len(targets)} names")
+        self._targets = tuple(map(str, targets)) or self._targets
+        self.feature_names_in_ = np.array([str(name) for name in inputs], dtype=object)
+        return self
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a JSON model file, which ``swarmprop.load`` and ``swarmprop predict`` read."""
+        saved = self.to_saved()
+        with replacing(path) as file:
+            write_model(saved, file)
+
+    def to_saved(self) -> Saved:
+        """What a model file holds."""
+        check_is_fitted(self, "model_")
+        parameters = {name: _plain(value) for name, value in self.get_params().items()}
+        named, classes = hasattr(self, "feature_names_in_"), getattr(self, "classes_", None)
+        return Saved(
+            self.model_, self._input_names(), self._targets, named, self._flat, classes, parameters
+        )
+
+    @classmethod
+    def from_saved(cls, saved: Saved) -> Self:
+        estimator = cls(
+            **{k: v for k, v in saved.parameters.items() if k in cls._get_param_names()}
+        )
+        estimator._adopt(saved.model)
+        estimator.n_features_in_ = len(saved.inputs)
+        estimator._targets, estimator._flat = saved.targets, saved.flat
+        if saved.classes is not None:
+            estimator.classes_ = saved.classes
+        return estimator.name_columns(saved.inputs) if saved.named else estimator
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Optimizer):
+        return str(value)
+    return value if isinstance(value, str | int | float | np.generic) else None

@@ -1,0 +1,156 @@
+"""Fits product units to a table: a law for each target, and the network that computes them."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from swarmprop._types import Floats
+from swarmprop.models import sizing
+from swarmprop.models.laws.domain import Domain, survey
+from swarmprop.models.laws.fitter import Fitter
+from swarmprop.models.laws.formulas import Factor, Formula, LawReport, Term
+from swarmprop.models.laws.law import Law, Rows
+from swarmprop.models.laws.search import Search
+from swarmprop.models.laws.simplify import conversion, drop_idle, shorten, snap
+from swarmprop.models.model import Model
+from swarmprop.models.samples import FOLDS, Sample
+from swarmprop.models.scaling import unscaled
+from swarmprop.models.topology import Switches, search_topology
+from swarmprop.models.trainer import Trainer
+from swarmprop.problems.network import Network
+
+MOST_TERMS = 8
+SEARCH_ROWS, FINAL_ROWS = 1500, 50_000
+POLE_GAIN = 10.0  # how many times smaller the variance must be, for a pole near the data
+
+
+def fit_laws(sample: Sample, trainer: Trainer) -> Model:
+    domain = survey(sample.X, trainer.settings.max_exponent)
+    ranges = tuple(zip(sample.X.min(axis=0).tolist(), sample.X.max(axis=0).tolist(), strict=True))
+    sample = sample.at_most(FINAL_ROWS, trainer.rng)
+    features, reports = domain.features(sample.X), []
+    with np.errstate(all="ignore"):  # a candidate that overflows gets an infinite score
+        for y in sample.y.T:
+            largest = np.abs(y).max() or 1.0
+            unit = largest * math.sqrt(np.mean((y / largest) ** 2)) or 1.0
+            scaled = Sample(features, y[:, None] / unit, sample.weight)
+            formulas, law = _fit_target(scaled, domain, unit, trainer)
+            floor = None if law.floor == math.inf else law.floor * unit
+            reports.append(LawReport(formulas, len(law), floor, ranges))
+    return as_model(tuple(reports), domain.signed)
+
+
+def _fit_target(
+    sample: Sample, domain: Domain, unit: float, trainer: Trainer
+) -> tuple[tuple[Formula, ...], Law]:
+    settings = trainer.settings
+
+    def fitter_on(rows: Sample, domain: Domain = domain) -> Fitter:
+        return Fitter(Rows(rows, domain.inputs, settings.error), domain, trainer)
+
+    few = sample.at_most(SEARCH_ROWS, trainer.rng)
+    most = settings.max_hidden or MOST_TERMS
+    if not isinstance(settings.hidden, str):
+        most = settings.hidden
+    elif settings.hidden == "prune" and len(few) >= FOLDS:
+        held = few.folds(FOLDS, trainer.rng)[0]
+        most = _prune(_search(fitter_on(few[~held]), most), fitter_on(few[held]).rows, most)
+    search = _search(fitter_on(few), most)
+    if settings.hidden == "topology":
+        _switch(search)
+
+    fitter, laws = search.fitter, list(search.sound.values())
+    if few is not sample:
+        fitter = fitter_on(sample, fitter.domain)
+        laws = [replace(law, rows=fitter.rows) for law in laws]
+        laws = [
+            fitter.refit(law, law.exponents, law.free, law.intercept is not None) for law in laws
+        ]
+        laws = [drop_idle(fitter, law) for law in laws]
+    laws = [law for law in laws if law.is_sound and _is_writable(law, domain, unit)]
+    laws.sort(key=lambda law: law.score)
+    by_size = {len(law): law for law in reversed(laws)}
+    return tuple(_formula(fitter, by_size[size], unit) for size in sorted(by_size)), laws[0]
+
+
+def _search(fitter: Fitter, most: int) -> Search:
+    """A pole where an input may reach zero has to be plainly real, or the law must do without."""
+    search = Search(fitter)
+    search.run(most)
+    best, near_zero = search.best, fitter.domain.near_zero
+    if best.is_exact or not (best.exponents[:, near_zero] < 0).any():
+        return search
+    safe = Search(replace(fitter, domain=fitter.domain.without_poles()))
+    safe.run(most)
+    gain = safe.best.score - best.score
+    simple = len(best) <= 2 and best.parameters <= safe.best.parameters and gain > 0
+    return search if simple or gain > len(fitter.rows) * math.log(POLE_GAIN) else safe
+
+
+def _prune(search: Search, held: Rows, most: int) -> int:
+    def error_of(size: int) -> float:
+        law = search.sound[max(terms for terms in search.sound if terms <= size)]
+        return held.sample.mean((replace(law, rows=held).predictions - held.y) ** 2)
+
+    return sizing.prune(error_of, most)
+
+
+def _switch(search: Search) -> None:
+    """Search the subsets of the largest law's terms and factors."""
+    fitter, whole = search.fitter, search.sound[max(search.sound)]
+
+    def law_of(connected: Switches) -> Law:
+        live, off = connected.any(axis=1), ~connected
+        off = np.hstack([off, off[:, fitter.domain.signed]])
+        exponents = np.where(off, 0.0, whole.exponents)
+        return fitter.refit(whole, exponents[live], (fitter.movable(exponents) & ~off)[live], True)
+
+    if len(whole):
+        shape = len(whole), fitter.domain.inputs
+        law = law_of(search_topology(lambda on: law_of(on).score, *shape, fitter.trainer))
+        poles = (law.exponents < 0).any(axis=0) & ~(search.best.exponents < 0).any(axis=0)
+        if not (poles & fitter.domain.near_zero).any():
+            search.consider(law)
+
+
+def _is_writable(law: Law, domain: Domain, unit: float) -> bool:
+    """Whether its coefficients fit in a float in the data's units."""
+    factors = conversion(law, domain.scale, unit)
+    return bool(((factors > 1e-280) & (factors < 1e280)).all())
+
+
+def _formula(fitter: Fitter, law: Law, unit: float) -> Formula:
+    domain, errors = fitter.domain, law.standard_errors()
+    snapped = snap(fitter, law)
+    exponents, coefficients, intercept = shorten(fitter, snapped, domain.scale, unit)
+    terms = []
+    for powers, spreads, coefficient in zip(exponents, errors, coefficients, strict=True):
+        odd = {i for i, sign in zip(domain.signed, powers[domain.inputs :], strict=True) if sign}
+        used = [i for i in range(domain.inputs) if powers[i] or i in odd]
+        factors = (Factor(i, float(powers[i]), float(spreads[i]), i in odd) for i in used)
+        terms.append(Term(float(coefficient), tuple(factors)))
+    order = np.argsort(-np.abs(snapped.products * snapped.coefficients).mean(axis=0), kind="stable")
+    y, misses = law.rows.y, np.abs(snapped.predictions - law.rows.y)
+    relative = float(np.median(misses[y != 0] / np.abs(y[y != 0]))) if y.any() else 0.0
+    rmse = unit * math.sqrt(law.rows.sample.mean(misses**2))
+    return Formula(intercept, tuple(terms[i] for i in order), rmse, relative, law.score)
+
+
+def as_model(reports: tuple[LawReport, ...], signed: tuple[int, ...]) -> Model:
+    """The network with a unit for each term of each chosen formula."""
+    inputs, formulas = len(reports[0].ranges), [report.formula() for report in reports]
+    terms = [(k, term) for k, formula in enumerate(formulas) for term in formula.terms]
+    network = Network([inputs + len(signed), max(1, len(terms)), len(formulas)], "product")
+    weights: Floats = np.zeros(network.n_weights)
+    hidden, output = network.layers(weights)
+    output[:, -1] = [formula.intercept for formula in formulas]
+    for unit, (target, term) in enumerate(terms):
+        output[target, unit] = term.coefficient
+        for factor in term.factors:
+            hidden[unit, factor.input] = factor.exponent
+            if factor.odd:
+                hidden[unit, inputs + signed.index(factor.input)] = 1
+    return Model(network, weights[None], unscaled(inputs), unscaled(len(formulas)), signed, reports)
