@@ -180,3 +180,12 @@ def test_a_long_table_is_searched_on_a_part(rng):
     X = decades(rng, 5000, x=(0, 1))
     (term,) = fit(X, X.x**0.64 * (1 + 0.1 * rng.standard_normal(5000))).law().formula().terms
     assert term.factors[0].error == pytest.approx(0.1 / np.log(X.x).std() / 5000**0.5, rel=0.15)
+
+
+def test_a_wide_table_is_screened(rng):
+    X = rng.uniform(1, 3, (150, 200)) * np.where(
+        np.arange(200) % 2, rng.choice([-1, 1], (150, 200)), 1
+    )
+    model = fit(X, X[:, 40] ** 2 * X[:, 151] ** 3)
+    assert model.formula() == "1.0*x40**2*x151**3"
+    assert_allclose(model.predict(X), X[:, 40] ** 2 * X[:, 151] ** 3)

@@ -68,7 +68,8 @@ class Training(Problem):
         self.network, self.loss = network, loss
         self.dtype, self.threads = read_dtype("Training", dtype), read_threads("Training", threads)
         self.penalty = read_penalty(penalty, network.n_weights)
-        self.solve_output, self._solved = solve_output, np.empty(0)
+        self.solve_output = solve_output
+        self._solved: Floats = np.empty(0)
         self._n_weights = searched = network.n_weights
         check_flag("Training", "solve_output", solve_output)
         if solve_output:
@@ -150,11 +151,11 @@ class Training(Problem):
 
     def to_user(self, x: Floats) -> Floats:
         if not self.solve_output:
-            return x.copy()
+            return super().to_user(x)
         weights: Floats = self._solved
         if x.ndim != 1 or weights[: self.dim].tobytes() != x.tobytes():
             weights = self._table.solve(x[None])[1][0]
-        return weights.copy()
+        return np.array(weights)
 
     def blocks(self, by: str) -> list[slice]:
         check_choice("blocks", "by", by, ("layer", "unit"))

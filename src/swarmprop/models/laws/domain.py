@@ -19,12 +19,14 @@ from swarmprop.models.scaling import varying
 # An input may reach zero if its least magnitude is under this share of its eighth least. Uniform
 # inputs that start at zero fail that test 1 time in 600, whatever the number of rows.
 NEAR_ZERO, NEIGHBOUR = 0.6, 8
+MOST_INPUTS = 24
 
 
 @dataclass(frozen=True, eq=False)
 class Domain:
     """Features are the inputs' magnitudes over ``scale``, then the signs of the ``signed`` ones."""
 
+    columns: list[int]  # of the table, that are inputs here
     scale: Floats
     signed: tuple[int, ...]
     lower: Floats  # per feature
@@ -37,22 +39,36 @@ class Domain:
 
     def features(self, X: Floats) -> Floats:
         """Only division keeps a power law a power law."""
-        return split_signs(X / self.scale, self.signed)
+        return split_signs(X[:, self.columns] / self.scale, self.signed)
 
     def without_poles(self) -> Domain:
         return replace(self, lower=np.where(self.near_zero, 0.0, self.lower))
 
 
-def survey(X: Floats, max_exponent: float) -> Domain:
-    inputs = X.shape[1]
-    signed = tuple(np.flatnonzero(X.min(axis=0) < 0).tolist())
+def screen(X: Floats, y: Floats) -> list[int]:
+    """The columns to search: of a wide table, those that best follow the target."""
+    if X.shape[1] <= MOST_INPUTS:
+        return list(range(X.shape[1]))
+    from scipy.stats import rankdata
+
+    def agreement(X: Floats, y: Floats) -> Floats:
+        a, b = (rankdata(values, axis=0) - (len(y) + 1) / 2 for values in (X, y))
+        return np.nan_to_num(np.abs(b @ a) / np.linalg.norm(a, axis=0) / np.linalg.norm(b))
+
+    strength = np.maximum(agreement(X, y), agreement(np.abs(X), np.abs(y - np.median(y))))
+    return sorted(np.argsort(-strength, kind="stable")[:MOST_INPUTS].tolist())
+
+
+def survey(X: Floats, columns: list[int], max_exponent: float) -> Domain:
+    low, high, live = X.min(axis=0)[columns], X.max(axis=0)[columns], varying(X)[columns]
+    inputs, signed = len(columns), tuple(np.flatnonzero(low < 0).tolist())
     scale, near_zero = np.ones(inputs), np.zeros(inputs + len(signed), dtype=bool)
     lower, upper = np.zeros((2, inputs + len(signed)))
-    for i in np.flatnonzero(varying(X)):
-        sizes = np.unique(np.abs(X[:, i]))
+    for i in np.flatnonzero(live):
+        sizes = np.unique(np.abs(X[:, columns[i]]))
         if sizes[0] > 0:
             lower[i] = -max_exponent
             near_zero[i] = sizes[0] < NEAR_ZERO * sizes[:NEIGHBOUR][-1]
         scale[i], upper[i] = np.exp(np.log(sizes[sizes > 0]).mean()), max_exponent
-    upper[inputs:] = X.max(axis=0)[list(signed)] > 0  # a sign that never changes says nothing
-    return Domain(scale, signed, lower, upper, near_zero)
+    upper[inputs:] = high[low < 0] > 0  # a sign that never changes says nothing
+    return Domain(columns, scale, signed, lower, upper, near_zero)

@@ -9,7 +9,7 @@ import numpy as np
 
 from swarmprop._types import Floats
 from swarmprop.models import sizing
-from swarmprop.models.laws.domain import Domain, survey
+from swarmprop.models.laws.domain import Domain, screen, survey
 from swarmprop.models.laws.fitter import Fitter
 from swarmprop.models.laws.formulas import Factor, Formula, LawReport, Term
 from swarmprop.models.laws.law import Law, Rows
@@ -28,19 +28,19 @@ POLE_GAIN = 10.0  # how many times smaller the variance must be, for a pole near
 
 
 def fit_laws(sample: Sample, trainer: Trainer) -> Model:
-    domain = survey(sample.X, trainer.settings.max_exponent)
-    ranges = tuple(zip(sample.X.min(axis=0).tolist(), sample.X.max(axis=0).tolist(), strict=True))
-    sample = sample.at_most(FINAL_ROWS, trainer.rng)
-    features, reports = domain.features(sample.X), []
+    low, high = sample.X.min(axis=0), sample.X.max(axis=0)
+    ranges, reports = tuple(zip(low.tolist(), high.tolist(), strict=True)), []
+    rows = sample.at_most(FINAL_ROWS, trainer.rng)
     with np.errstate(all="ignore"):  # a candidate that overflows gets an infinite score
-        for y in sample.y.T:
+        for y in rows.y.T:
+            domain = survey(sample.X, screen(rows.X, y), trainer.settings.max_exponent)
             largest = np.abs(y).max() or 1.0
             unit = largest * math.sqrt(np.mean((y / largest) ** 2)) or 1.0
-            scaled = Sample(features, y[:, None] / unit, sample.weight)
+            scaled = Sample(domain.features(rows.X), y[:, None] / unit, rows.weight)
             formulas, law = _fit_target(scaled, domain, unit, trainer)
             floor = None if law.floor == math.inf else law.floor * unit
             reports.append(LawReport(formulas, len(law), floor, ranges))
-    return as_model(tuple(reports), domain.signed)
+    return as_model(tuple(reports), tuple(np.flatnonzero(low < 0).tolist()))
 
 
 def _fit_target(
@@ -130,7 +130,9 @@ def _formula(fitter: Fitter, law: Law, unit: float) -> Formula:
     for powers, spreads, coefficient in zip(exponents, errors, coefficients, strict=True):
         odd = {i for i, sign in zip(domain.signed, powers[domain.inputs :], strict=True) if sign}
         used = [i for i in range(domain.inputs) if powers[i] or i in odd]
-        factors = (Factor(i, float(powers[i]), float(spreads[i]), i in odd) for i in used)
+        factors = (
+            Factor(domain.columns[i], float(powers[i]), float(spreads[i]), i in odd) for i in used
+        )
         terms.append(Term(float(coefficient), tuple(factors)))
     order = np.argsort(-np.abs(snapped.products * snapped.coefficients).mean(axis=0), kind="stable")
     y, misses = law.rows.y, np.abs(snapped.predictions - law.rows.y)

@@ -133,9 +133,11 @@ class Law:
         if not len(self) or self.is_exact:
             return True
         rows = self.rows
-        spread = rows.sample.mean((rows.y - rows.sample.mean(rows.y)) ** 2)
-        gain = len(rows) * np.log(spread / rows.sample.mean(self._squares[0]))
-        return bool(gain > rows.price * self.parameters / 2) and not self._cancels()
+        squares, spread = self._squares[0], (rows.y - rows.sample.mean(rows.y)) ** 2
+        gain = len(rows) * np.log(rows.sample.mean(spread) / rows.sample.mean(squares))
+        # Under relative noise a few large rows can hide the gain, which the median still shows.
+        clear = gain > rows.price * self.parameters or np.median(squares) < np.median(spread) / 4
+        return bool(gain > 0 and clear) and not self._cancels()
 
     def jacobian(self) -> Floats:
         """Weighted, in the free exponents, the coefficients and any intercept."""
