@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.datasets import load_wine, make_moons
+from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -198,3 +199,20 @@ def test_ctrl_c_is_not_taken_for_a_finished_fit(data):
 def test_bad_options_are_named(data, options):
     with pytest.raises(ValueError, match=f"{next(iter(options))}.* must be"):
         regressor(**options).fit(*data)
+
+
+@pytest.mark.parametrize("bits", [2, 4])
+@pytest.mark.parametrize("repeats", [1, 50])
+def test_truth_tables(bits, repeats):
+    X = (np.arange(2**bits)[:, None] >> np.arange(bits) & 1).repeat(repeats, axis=0)
+    for y in (X.sum(axis=1) % 2, X.all(axis=1)):
+        assert sp.SwarmClassifier(random_state=0).fit(X, y).score(X, y) == 1
+        assert_allclose(regressor().fit(X, y).predict(X), y, atol=0.05)
+
+
+def test_a_failed_fit_leaves_no_model(data):
+    model = regressor(hidden=1, members=1).fit(*data)
+    with pytest.raises(ValueError, match="hidden"):
+        model.set_params(hidden=0).fit(data[0][:, :1], data[1])
+    with pytest.raises(NotFittedError):
+        model.predict(data[0][:, :1])

@@ -189,3 +189,46 @@ def test_a_wide_table_is_screened(rng):
     model = fit(X, X[:, 40] ** 2 * X[:, 151] ** 3)
     assert model.formula() == "1.0*x40**2*x151**3"
     assert_allclose(model.predict(X), X[:, 40] ** 2 * X[:, 151] ** 3)
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "formula"),
+    [([1, 2, 3], [1, 4, 9], "1.0*x0**2"), ([0, 1] * 50, [10, 15] * 50, "10.0 + 5.0*x0")],
+)
+def test_very_few_distinct_rows(x, y, formula):
+    assert fit(np.reshape(x, (-1, 1)), y).formula() == formula
+
+
+def test_a_law_never_passes_through_the_noise_of_a_few_rows(rng):
+    x = np.repeat([1.0, 2, 3, 4], 20)
+    model = fit(x[:, None], 5 * x**2 * (1 + 0.01 * rng.standard_normal(80)))
+    assert_allclose(powers(model), [[(0, 2)]], atol=0.02)
+    assert fit([[1], [2]], [3, 8]).formula() == "5.5"
+
+
+@pytest.mark.parametrize(("rows", "seeds"), [(20, [3, 5, 20, 22, 26]), (60, range(8))])
+def test_a_decay_is_not_taken_for_a_pole(rows, seeds):
+    """On fewer rows that stay far from zero, the two cannot always be told apart."""
+    for seed in seeds:
+        rng = np.random.default_rng(seed)
+        x = rng.uniform(0, 5, (rows, 1))
+        model = fit(x, np.exp(-x[:, 0]) * (1 + 0.05 * rng.standard_normal(rows)))
+        assert abs(model.predict([[0]])[0]) < 10
+
+
+def test_a_step_at_zero_is_written_as_a_sign(rng):
+    X = pd.DataFrame({"count": rng.integers(0, 4, 200), "z": rng.uniform(1, 2, 200)})
+    model = fit(X, 2 * (X["count"] > 0) + X.z + 0.01 * rng.standard_normal(200))
+    assert "*sign(count)" in model.formula()
+    assert_allclose(through_sympy(model.formula(), X), model.predict(X))
+
+
+def test_one_outputs_pole_leaves_the_others_alone(rng):
+    X = rng.uniform(1, 2, (50, 2))
+    first, second = fit(X, np.column_stack([X[:, 1], 1 / X[:, 0]])).predict([[0, 2]])[0]
+    assert (first, np.isfinite(second)) == (pytest.approx(2), False)
+
+
+def test_a_column_repeated_in_other_units(rng):
+    X = decades(rng, inches=(0, 1)).assign(cm=lambda X: 2.54 * X.inches)
+    assert fit(X, 3 * X.inches).formula() == "3.0*inches"

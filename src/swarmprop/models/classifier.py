@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
-from sklearn.utils.validation import column_or_1d, validate_data
+from sklearn.utils.validation import column_or_1d
 
 from swarmprop._types import Floats
 from swarmprop.engine.optimizer import Optimizer
@@ -50,7 +50,7 @@ class SwarmClassifier(ClassifierMixin, SwarmEstimator):  # type: ignore[misc]
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """``y`` is a label per row; or (rows, labels) of 0 and 1, where several may apply."""
-        rows, labels = validate_data(self, X, y, dtype=np.float64, multi_output=True)
+        rows, labels = self._validate(X, y)
         check_classification_targets(labels)
         if type_of_target(labels) == "multilabel-indicator" and np.isin(labels, (0, 1)).all():
             classes, targets = (

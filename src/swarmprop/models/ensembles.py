@@ -23,17 +23,15 @@ def train_members(task: Task, sample: Sample) -> Floats:
     auto = FOLDS * (2 if len(sample) <= FEW_ROWS else 1)
     count = auto if isinstance(settings.members, str) else settings.members
     rows = for_choosing(sample, trainer.rng)
-    if isinstance(settings.penalty, str) and len(rows) >= FOLDS:
+    # A whole grid has no unseen rows to prepare for, and leaving one out says nothing of it.
+    if settings.penalty == "auto" and len(rows) >= FOLDS and not rows.is_small_grid():
         members, held_out = CrossValidation(task, rows, -(-count // FOLDS)).run()
     else:
-        held_out = 0.0
-        given = not isinstance(settings.penalty, str)
-        decay = (
-            task.uniform_decay(float(settings.penalty) * len(sample)) if given else task.first_decay
-        )
-        members = [
-            Member(task.explore(rows, decay * len(rows) / len(sample)), decay) for _ in range(count)
-        ]
+        decay, held_out = task.first_decay / 10, 0.0
+        if not isinstance(settings.penalty, str):
+            decay = task.uniform_decay(settings.penalty * len(sample))
+        share = len(rows) / len(sample)
+        members = [Member(task.explore(rows, decay * share), decay) for _ in range(count)]
     settled = []
     for done, (weights, decay) in enumerate(members):
         trainer.show("settling on all rows", 0.8 + 0.2 * done / len(members))

@@ -28,6 +28,13 @@ class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
     _targets: tuple[str, ...]
     _flat: bool  # whether y was a vector
 
+    def _validate(self, X: ArrayLike, y: ArrayLike, **options: bool) -> tuple[Floats, np.ndarray]:
+        self.__dict__.pop("model_", None)  # a fit that fails must not leave half of the last one
+        return validate_data(self, X, y, dtype=np.float64, multi_output=True, **options)  # type: ignore[no-any-return]
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
     def _fit(self, X: Floats, y: Floats, sample_weight: ArrayLike | None, output: str) -> None:
         parameters = self.get_params()
         seed = parameters.pop("random_state")
@@ -55,7 +62,7 @@ class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
             and len(X)
             and np.isfinite(X).all()
         ):
-            check_is_fitted(self, "model_")
+            check_is_fitted(self)
             X = validate_data(self, X, dtype=np.float64, reset=False)
         return self.model_.predict(np.asarray(X), read_jobs(self.n_jobs))
 
@@ -65,10 +72,12 @@ class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
 
     def name_columns(self, inputs: Sequence[str], targets: Sequence[str] = ()) -> Self:
         """After a fit on an array, name its columns as a data frame would have."""
-        check_is_fitted(self, "model_")
+        check_is_fitted(self)
         if len(inputs) != self.n_features_in_ or len(targets) not in (0, len(self._targets)):
             counts = f"{self.n_features_in_} inputs and {len(self._targets)} targets"
             raise ValueError(f"the model has {counts}, got {len(inputs)} and {len(targets)} names")
+        if len(set(inputs)) < len(inputs):
+            raise ValueError(f"the inputs need different names, got {list(inputs)}")
         self._targets = tuple(map(str, targets)) or self._targets
         self.feature_names_in_ = np.array([str(name) for name in inputs], dtype=object)
         return self
@@ -81,7 +90,7 @@ class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
 
     def to_saved(self) -> Saved:
         """What a model file holds."""
-        check_is_fitted(self, "model_")
+        check_is_fitted(self)
         parameters = {name: _plain(value) for name, value in self.get_params().items()}
         named, classes = hasattr(self, "feature_names_in_"), getattr(self, "classes_", None)
         return Saved(

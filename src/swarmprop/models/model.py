@@ -37,11 +37,19 @@ class Model:
         with np.errstate(all="ignore"):
             for first in range(0, len(X), step):
                 inputs = split_signs(self.input_scaling.apply(X[first : first + step]), self.signed)
-                each = self.network.predict(self.members, inputs, threads=threads)
-                outputs[first : first + step] = self.target_scaling.undo(
-                    each.sum(axis=0) / len(each)
-                )
+                outputs[first : first + step] = self._outputs(inputs, threads)
         return outputs
+
+    def _outputs(self, inputs: Floats, threads: int | None) -> Floats:
+        if len(self.laws) < 2:
+            each = self.network.predict(self.members, inputs, threads=threads)
+            return self.target_scaling.undo(each.sum(axis=0) / len(each))
+        columns = []
+        for k in range(len(self.laws)):  # apart, or one law's pole would spoil the others
+            hidden, output = self.network.layers(weights := self.members[0].copy())
+            hidden[output[k, :-1] == 0] = 0
+            columns.append(self.network.predict(weights, inputs, threads=threads)[:, k])
+        return self.target_scaling.undo(np.column_stack(columns))
 
 
 def split_signs(X: Floats, signed: tuple[int, ...]) -> Floats:

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from swarmprop._types import Floats
 from swarmprop.checks import check_integer
@@ -79,9 +79,7 @@ class SwarmRegressor(RegressorMixin, SwarmEstimator):  # type: ignore[misc]
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """``y`` is a vector, or (rows, outputs)."""
         names = list(getattr(y, "columns", [getattr(y, "name", None)]))
-        rows, targets = validate_data(
-            self, X, y, dtype=np.float64, multi_output=True, y_numeric=True
-        )
+        rows, targets = self._validate(X, y, y_numeric=True)
         columns = np.asarray(targets, dtype=np.float64).reshape(len(rows), -1)
         self._fit(rows, columns, sample_weight, "linear")
         self._flat = targets.ndim == 1
@@ -96,7 +94,7 @@ class SwarmRegressor(RegressorMixin, SwarmEstimator):  # type: ignore[misc]
 
     def law(self, output: int | None = None) -> LawReport:
         """Exponents, standard errors, input ranges and the other formulas, as data."""
-        check_is_fitted(self, "model_")
+        check_is_fitted(self)
         laws = self.model_.laws
         if not laws:
             raise ValueError("only product units give a formula; fit with unit='product'")
@@ -110,7 +108,7 @@ class SwarmRegressor(RegressorMixin, SwarmEstimator):  # type: ignore[misc]
         ``terms`` asks for the best formula with that many terms instead. A model of several
         outputs gives a list, unless ``output`` picks one.
         """
-        check_is_fitted(self, "model_")
+        check_is_fitted(self)
         if output is None and len(self.model_.laws) > 1:
             return [str(self.formula(terms, output=k)) for k in range(len(self.model_.laws))]
         return self.law(output).formula(terms).write(self._input_names(), self.model_.signed)

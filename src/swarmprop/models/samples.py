@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,6 +34,13 @@ class Sample:
         """The rows that each fold holds out."""
         fold = rng.permutation(len(self)) % count
         return [fold == k for k in range(count)]
+
+    def is_small_grid(self) -> bool:
+        """Whether these few rows are every combination of a few levels, as in a truth table."""
+        if len(self) > 32:
+            return False
+        levels = [len(np.unique(column)) for column in self.X.T]
+        return max(levels) <= 4 and math.prod(levels) == len(self)
 
     def mean(self, per_row: Floats) -> float:
         return float((per_row * self.weight).sum() / self.weight.sum())

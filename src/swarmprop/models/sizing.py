@@ -21,6 +21,8 @@ NEGLIGIBLE = 1e-12  # of a scaled error; below it, errors are all alike
 def grow(task_of: Callable[[int], Task], rows: Sample, most: int | None) -> int:
     """The first size that leaves the network room to spare. Weight decay makes room harmless."""
     sizes = [size for size in SIZES if size < (most or SIZES[-1])] + [most or SIZES[-1]]
+    if rows.is_small_grid():
+        return min(ALWAYS_AFFORDABLE, sizes[-1])
     if not task_of(min(ALWAYS_AFFORDABLE, sizes[-1])).has_curvature:
         return _grow_by_validation(task_of, rows, sizes)
     limit = min(MOST_WEIGHTS, rows.y.size / ROWS_PER_WEIGHT)

@@ -43,6 +43,8 @@ class Saved:
 
 def write_model(saved: Saved, file: TextIO) -> None:
     model, classes = saved.model, saved.classes
+    if classes is not None and not all(isinstance(c, str | int | float) for c in classes.tolist()):
+        raise ValueError("only text, numbers and booleans can be saved as class labels")
     document = {
         "format": FORMAT,
         "version": VERSION,

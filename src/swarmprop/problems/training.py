@@ -118,14 +118,12 @@ class Training(Problem):
         return self.score(W, None)
 
     def score(self, x: Floats, cutoff: Floats | None) -> Floats:
-        losses: Floats
         if not self.solve_output:
-            losses = self._table.losses(x, cutoff)
-        else:
-            losses, W = self._table.solve(x)
-            if len(W) == 1:  # a descent asks next for the derivatives at its accepted trial
-                self._solved = W[0]
-        return losses
+            return self._table.losses(x, cutoff)  # type: ignore[no-any-return]
+        losses, W = self._table.solve(x)
+        if len(W) == 1:  # a descent asks next for the derivatives at its accepted trial
+            self._solved = W[0]
+        return losses  # type: ignore[no-any-return]
 
     def gradient(self, weights: ArrayLike) -> tuple[float, Floats]:
         """The loss of one weight vector, and its exact gradient."""

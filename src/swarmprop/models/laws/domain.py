@@ -8,6 +8,7 @@ whole exponent, and could not write x * abs(x).
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from itertools import combinations
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,8 +42,8 @@ class Domain:
         """Only division keeps a power law a power law."""
         return split_signs(X[:, self.columns] / self.scale, self.signed)
 
-    def without_poles(self) -> Domain:
-        return replace(self, lower=np.where(self.near_zero, 0.0, self.lower))
+    def without_poles(self, features: NDArray[np.bool_]) -> Domain:
+        return replace(self, lower=np.where(features, 0.0, self.lower))
 
 
 def screen(X: Floats, y: Floats) -> list[int]:
@@ -53,7 +54,7 @@ def screen(X: Floats, y: Floats) -> list[int]:
 
     def agreement(X: Floats, y: Floats) -> Floats:
         a, b = (rankdata(values, axis=0) - (len(y) + 1) / 2 for values in (X, y))
-        return np.nan_to_num(np.abs(b @ a) / np.linalg.norm(a, axis=0) / np.linalg.norm(b))
+        return np.asarray(np.nan_to_num(abs(b @ a) / np.linalg.norm(a, axis=0) / np.linalg.norm(b)))
 
     strength = np.maximum(agreement(X, y), agreement(np.abs(X), np.abs(y - np.median(y))))
     return sorted(np.argsort(-strength, kind="stable")[:MOST_INPUTS].tolist())
@@ -71,4 +72,10 @@ def survey(X: Floats, columns: list[int], max_exponent: float) -> Domain:
             near_zero[i] = sizes[0] < NEAR_ZERO * sizes[:NEIGHBOUR][-1]
         scale[i], upper[i] = np.exp(np.log(sizes[sizes > 0]).mean()), max_exponent
     upper[inputs:] = high[low < 0] > 0  # a sign that never changes says nothing
+    for i, j in combinations(np.flatnonzero(live), 2):
+        # The same quantity again, perhaps in other units, would split its exponent at random.
+        a, b = X[:, columns[i]], X[:, columns[j]]
+        if all(np.allclose(a[:n] / scale[i], b[:n] / scale[j], 1e-9, 0) for n in (4, len(X))):
+            twin = [int(j), *(inputs + k for k, s in enumerate(signed) if s == j)]
+            lower[twin] = upper[twin] = 0
     return Domain(columns, scale, signed, lower, upper, near_zero)

@@ -9,7 +9,7 @@ import numpy as np
 
 from swarmprop._types import Floats
 from swarmprop.models import sizing
-from swarmprop.models.laws.domain import Domain, screen, survey
+from swarmprop.models.laws.domain import NEIGHBOUR, Domain, screen, survey
 from swarmprop.models.laws.fitter import Fitter
 from swarmprop.models.laws.formulas import Factor, Formula, LawReport, Term
 from swarmprop.models.laws.law import Law, Rows
@@ -24,7 +24,9 @@ from swarmprop.problems.network import Network
 
 MOST_TERMS = 8
 SEARCH_ROWS, FINAL_ROWS = 1500, 50_000
-POLE_GAIN = 10.0  # how many times smaller the variance must be, for a pole near the data
+# A pole near the data must make the variance this many times smaller, and gain this much score;
+POLE_GAIN, POLE_MARGIN = 10.0, 30.0
+POLE_ERROR = 0.12  # or else belong to a short law with this relative error near the pole
 
 
 def fit_laws(sample: Sample, trainer: Trainer) -> Model:
@@ -78,16 +80,29 @@ def _fit_target(
 
 def _search(fitter: Fitter, most: int) -> Search:
     """A pole where an input may reach zero has to be plainly real, or the law must do without."""
-    search = Search(fitter)
+    search, near_zero = Search(fitter), fitter.domain.near_zero
     search.run(most)
-    best, near_zero = search.best, fitter.domain.near_zero
-    if best.is_exact or not (best.exponents[:, near_zero] < 0).any():
-        return search
-    safe = Search(replace(fitter, domain=fitter.domain.without_poles()))
-    safe.run(most)
-    gain = safe.best.score - best.score
-    simple = len(best) <= 2 and best.parameters <= safe.best.parameters and gain > 0
-    return search if simple or gain > len(fitter.rows) * math.log(POLE_GAIN) else safe
+    best = search.best
+    poles = near_zero & (best.exponents < 0).any(axis=0)
+    if poles.any() and not best.is_exact:
+        safe = Search(replace(fitter, domain=fitter.domain.without_poles(near_zero)))
+        safe.run(most)
+        gain, rows = safe.best.score - best.score, fitter.rows
+        plain = len(best) <= 2 and gain > 3 * rows.price and _follows(best, poles)
+        if not (plain or gain > max(len(rows) * math.log(POLE_GAIN), POLE_MARGIN)):
+            return safe
+    search.confine(fitter.domain.without_poles(near_zero & ~poles))  # no later refit may add one
+    return search
+
+
+def _follows(law: Law, poles: Switches) -> bool:
+    """Whether it is accurate, in relative terms, on the rows nearest each pole."""
+    rows, count = law.rows, min(max(len(law.rows) // 4, NEIGHBOUR), len(law.rows))
+    nearest = np.argsort(rows.X[:, poles], axis=0)[:count]
+    misses = (law.predictions[nearest] / rows.y[nearest] - 1) ** 2
+    return bool(
+        misses.mean(axis=0).max() * len(rows) / (len(rows) - law.parameters) < POLE_ERROR**2
+    )
 
 
 def _prune(search: Search, held: Rows, most: int) -> int:
@@ -110,10 +125,9 @@ def _switch(search: Search) -> None:
 
     if len(whole):
         shape = len(whole), fitter.domain.inputs
-        law = law_of(search_topology(lambda on: law_of(on).score, *shape, fitter.trainer))
-        poles = (law.exponents < 0).any(axis=0) & ~(search.best.exponents < 0).any(axis=0)
-        if not (poles & fitter.domain.near_zero).any():
-            search.consider(law)
+        search.consider(
+            law_of(search_topology(lambda on: law_of(on).score, *shape, fitter.trainer))
+        )
 
 
 def _is_writable(law: Law, domain: Domain, unit: float) -> bool:

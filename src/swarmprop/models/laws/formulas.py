@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
+STEP = 1e-300  # as an exponent: 0 at zero, and exactly 1 elsewhere
+
 
 @dataclass(frozen=True)
 class Factor:
@@ -77,7 +79,10 @@ class LawReport:
         lines = [chosen.write(names, signed), f"Errors were weighted as {weighting}."]
         lines += ["Exponents, with standard errors:"] * bool(chosen.terms)
         for number, term in enumerate(chosen.terms, start=1):
-            powers = (f"{names[f.input]} {f.exponent:.4g} +- {f.error:.2g}" for f in term.factors)
+            powers = (
+                f"{names[f.input]} {round(f.exponent, 12):.4g} +- {f.error:.2g}"
+                for f in term.factors
+            )
             lines.append(f"  term {number}: {', '.join(powers)}")
         lines.append("Fitted on:")
         lines += [
@@ -93,6 +98,8 @@ class LawReport:
 
 def _power(factor: Factor, name: str, signed: bool) -> str:
     exponent = factor.exponent
+    if exponent == STEP:
+        return f"abs(sign({name}))" if signed and not factor.odd else f"sign({name})"
     plain = not signed or exponent % 2 == factor.odd
     base = name if plain else f"abs({name})"
     thirds = Fraction(exponent).limit_denominator(3)

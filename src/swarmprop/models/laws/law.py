@@ -29,6 +29,7 @@ class Rows:
         magnitudes = self.X[:, :inputs]
         self.logs = np.log(np.where(magnitudes > 0, magnitudes, 1))
         self.has_zero = (magnitudes == 0).any(axis=0)
+        self.is_flag = np.abs(self.logs).max(axis=0) < 1e-12  # so its exponent says nothing
         self.noise = Noise(self.y, self.weight, error)
         #: Twice what BIC charges for a parameter, because exponents are picked from many.
         self.price = 2 * math.log(max(len(self.y), 3))
@@ -88,14 +89,24 @@ class Law:
     def weights(self) -> Floats:
         return self.rows.noise.weights(self.predictions, self.floor)
 
+    @cached_property
+    def powers(self) -> int:
+        return int(np.count_nonzero(self.exponents[:, : self.rows.inputs][:, ~self.rows.is_flag]))
+
     @property
     def parameters(self) -> int:
-        powers = np.count_nonzero(self.exponents[:, : self.rows.inputs])
-        return int(powers + len(self) + (self.intercept is not None))
+        return self.powers + len(self) + (self.intercept is not None)
+
+    @property
+    def excess(self) -> int:
+        """Parameters too many for the rows to test. A table of flags may have a mean per row."""
+        return max(0, self.parameters + (self.powers > 0) - len(self.rows))
 
     @cached_property
     def score(self) -> float:
         """Minus twice the log-likelihood, plus the price of the parameters. Lower is better."""
+        if self.excess:
+            return 1e9 * self.excess
         rows, count = len(self.rows), self.parameters
         # The last factor matters on few rows, where a law could otherwise pass through them all.
         price = self.rows.price * count * rows / max(rows - count - 1, 0.5)
@@ -112,7 +123,7 @@ class Law:
     def is_exact(self) -> bool:
         squares, rounding = self._squares
         tight = self.weights @ squares <= 100 * (self.weights @ rounding)
-        return bool(tight and self.parameters < len(self.rows))
+        return bool(tight and not self.excess)
 
     def _cancels(self) -> bool:
         """Whether large terms undo one another."""
@@ -127,13 +138,18 @@ class Law:
     def is_sound(self) -> bool:
         """Whether it can be offered.
 
-        The likelihood also rewards a law that only says where the noise is large, so it must
-        beat the mean in plain squared error too.
+        The likelihood also rewards a law that only says where the noise is large, or whose term
+        rests on a single row. So it must beat the mean in plain squared error too, with each
+        row left out in turn (to first order).
         """
         if not len(self) or self.is_exact:
             return True
-        rows = self.rows
-        squares, spread = self._squares[0], (rows.y - rows.sample.mean(rows.y)) ** 2
+        if self.score >= 1e9:
+            return False
+        rows, J = self.rows, self.jacobian()
+        leverage = ((J @ self.covariance) * J).sum(axis=1) / self.variance
+        squares = np.add(*self._squares) / np.clip(1 - leverage, 1e-6, 1) ** 2
+        spread = (rows.y - rows.sample.mean(rows.y)) ** 2
         gain = len(rows) * np.log(rows.sample.mean(spread) / rows.sample.mean(squares))
         # Under relative noise a few large rows can hide the gain, which the median still shows.
         clear = gain > rows.price * self.parameters or np.median(squares) < np.median(spread) / 4

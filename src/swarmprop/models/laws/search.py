@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
+from swarmprop.models.laws.domain import Domain
 from swarmprop.models.laws.fitter import Fitter
 from swarmprop.models.laws.law import Law
 from swarmprop.models.laws.simplify import drop_idle
@@ -34,6 +36,13 @@ class Search:
             # Where nothing more can be added, the search is a little longer instead.
             for _ in range(3 if terms == most else 1):
                 self._grow(terms)
+
+    def confine(self, domain: Domain) -> None:
+        """Keep to a narrower domain from now on, and forget the laws outside it."""
+        self.fitter = replace(self.fitter, domain=domain)
+        self.sound = {
+            k: law for k, law in self.sound.items() if (law.exponents >= domain.lower).all()
+        }
 
     def _grow(self, terms: int) -> None:
         fitter, rows = self.fitter, self.fitter.rows

@@ -9,6 +9,7 @@ import numpy as np
 
 from swarmprop._types import Floats
 from swarmprop.models.laws.fitter import Fitter
+from swarmprop.models.laws.formulas import STEP
 from swarmprop.models.laws.law import Law
 
 # An exponent moves to a fraction if the chi-square rises by less than the limit of its denominator.
@@ -24,8 +25,14 @@ def drop_idle(fitter: Fitter, law: Law) -> Law:
         # Near a zero input the curvature says nothing of what dropping would do.
         jumps = np.flatnonzero(law.rows.has_zero[np.nonzero(law.free)[1]]).tolist()
         trials += [[i] for i in jumps[:ONE_BY_ONE] if i not in idle]
+        if law.excess:  # it passes through every row, so no test can tell what is idle
+            trials = [[i] for i in reversed(_droppable(law))][:ONE_BY_ONE]
         plainer = (_without(fitter, law, trial) for trial in trials)
-        if (found := next((p for p in plainer if p.score <= law.score), None)) is None:
+        if law.excess:
+            found = min(plainer, key=lambda plain: plain.score, default=None)
+        else:
+            found = next((plain for plain in plainer if plain.score <= law.score), None)
+        if found is None:
             break
         law = found
     return law
@@ -43,11 +50,16 @@ def _condition(values: Floats, covariance: Floats, i: int, value: float) -> None
     covariance -= np.outer(gain, covariance[i])
 
 
+def _droppable(law: Law) -> list[int]:
+    """The places of the free exponents and of the intercept among the parameters."""
+    count = int(law.free.sum())
+    return list(range(count)) + [count + len(law)] * (law.intercept is not None)
+
+
 def _idle(law: Law) -> list[int]:
     """Parameters that could be zero together, by Wald tests, the most idle first."""
     values, covariance = _parameters(law), law.covariance.copy()
-    waiting = list(range(law.free.sum())) + [len(values) - 1] * (law.intercept is not None)
-    idle = []
+    waiting, idle = _droppable(law), []
     while waiting:
         chi = values[waiting] ** 2 / np.maximum(covariance.diagonal()[waiting], 1e-300)
         if not chi.min() < law.rows.price:
@@ -103,9 +115,15 @@ def _fractions(fitter: Fitter, law: Law) -> dict[int, float]:
         i = waiting.pop(covariance.diagonal()[waiting].argmin())
         lower, upper = fitter.domain.lower[columns[i]], fitter.domain.upper[columns[i]]
         variance = max(covariance[i, i], 1e-300)
-        for denominator, limit in FRACTIONS.items():
-            nearest = round(values[i] * denominator) or math.copysign(1, values[i])
-            fraction = 1.0 if variance > 1e6 else nearest / denominator  # as for a 0/1 input
+        choices = [
+            ((round(values[i] * denominator) or math.copysign(1, values[i])) / denominator, limit)
+            for denominator, limit in FRACTIONS.items()
+        ]
+        if law.rows.is_flag[columns[i]]:
+            choices = [(1.0, math.inf)]
+        elif law.rows.has_zero[columns[i]]:
+            choices.insert(1, (STEP, FRACTIONS[1]))
+        for fraction, limit in choices:
             if (fraction - values[i]) ** 2 < limit * variance and lower <= fraction <= upper:
                 fractions[i] = fraction
                 _condition(values, covariance, i, fraction)
