@@ -21,6 +21,7 @@ RIVALS, WEAKER = 3, 30.0
 STEP, MOST_STEPS = 3.0, 8  # of the ladder of stronger decays
 CLASS_STEPS = 4  # always tried: the cross-entropy of overconfident networks is erratic
 CLEAR_GAIN, CLEAR_LOSS, FIRST_LOSS = 0.97, 1.02, 1.1
+VERY_QUIET, GREAT_GAIN = 0.01, 0.6
 OUTCLASSED = 2.0
 MEDIAN_SQUARE = 0.455  # of a standard normal number
 
@@ -99,11 +100,13 @@ class CrossValidation:
     def _climb(self, members: list[Member]) -> list[Member]:
         """Try ever stronger decays, and keep one only if it is clearly better on unseen rows."""
         best, least = members, self.error(members)
+        # An error this small comes from a few rows at the edges, and is too erratic for fine calls.
+        gain = GREAT_GAIN if self.task.regresses and least < VERY_QUIET else CLEAR_GAIN
         for done in range(MOST_STEPS):
             self.task.trainer.show("validating", 0.6 + 0.2 * done / MOST_STEPS)
             members = self._refined(members, [decay * STEP for _, decay in members])
             error = self.error(members)
-            if error < least * CLEAR_GAIN:
+            if error < least * gain:
                 best, least = members, error
             elif error > least * (CLEAR_LOSS if done else FIRST_LOSS) and (
                 self.task.regresses or done >= CLASS_STEPS

@@ -88,7 +88,8 @@ def _search(fitter: Fitter, most: int) -> Search:
         safe = Search(replace(fitter, domain=fitter.domain.without_poles(near_zero)))
         safe.run(most)
         gain, rows = safe.best.score - best.score, fitter.rows
-        plain = len(best) <= 2 and gain > 3 * rows.price and _follows(best, poles)
+        clear = gain > (3 * rows.price if len(safe.best) else 0)
+        plain = len(best) <= 2 and clear and _follows(best, poles)
         if not (plain or gain > max(len(rows) * math.log(POLE_GAIN), POLE_MARGIN)):
             return safe
     search.confine(fitter.domain.without_poles(near_zero & ~poles))  # no later refit may add one
