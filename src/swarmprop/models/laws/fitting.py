@@ -9,10 +9,11 @@ import numpy as np
 
 from swarmprop._types import Floats
 from swarmprop.models import sizing
-from swarmprop.models.laws.domain import NEIGHBOUR, Domain, screen, survey
+from swarmprop.models.laws.domain import Domain, screen, survey
 from swarmprop.models.laws.fitter import Fitter
 from swarmprop.models.laws.formulas import Factor, Formula, LawReport, Term
 from swarmprop.models.laws.law import Law, Rows
+from swarmprop.models.laws.poles import search_safely
 from swarmprop.models.laws.search import Search
 from swarmprop.models.laws.simplify import conversion, drop_idle, shorten, snap
 from swarmprop.models.model import Model
@@ -24,9 +25,6 @@ from swarmprop.problems.network import Network
 
 MOST_TERMS = 8
 SEARCH_ROWS, FINAL_ROWS = 1500, 50_000
-# A pole near the data must make the variance this many times smaller, and gain this much score;
-POLE_GAIN, POLE_MARGIN = 10.0, 30.0
-POLE_ERROR = 0.12  # or else belong to a short law with this relative error near the pole
 
 
 def fit_laws(sample: Sample, trainer: Trainer) -> Model:
@@ -59,8 +57,8 @@ def _fit_target(
         most = settings.hidden
     elif settings.hidden == "prune" and len(few) >= FOLDS:
         held = few.folds(FOLDS, trainer.rng)[0]
-        most = _prune(_search(fitter_on(few[~held]), most), fitter_on(few[held]).rows, most)
-    search = _search(fitter_on(few), most)
+        most = _prune(search_safely(fitter_on(few[~held]), most), fitter_on(few[held]).rows, most)
+    search = search_safely(fitter_on(few), most)
     if settings.hidden == "topology":
         _switch(search)
 
@@ -76,34 +74,6 @@ def _fit_target(
     laws.sort(key=lambda law: law.score)
     by_size = {len(law): law for law in reversed(laws)}
     return tuple(_formula(fitter, by_size[size], unit) for size in sorted(by_size)), laws[0]
-
-
-def _search(fitter: Fitter, most: int) -> Search:
-    """A pole where an input may reach zero has to be plainly real, or the law must do without."""
-    search, near_zero = Search(fitter), fitter.domain.near_zero
-    search.run(most)
-    best = search.best
-    poles = near_zero & (best.exponents < 0).any(axis=0)
-    if poles.any() and not best.is_exact:
-        safe = Search(replace(fitter, domain=fitter.domain.without_poles(near_zero)))
-        safe.run(most)
-        gain, rows = safe.best.score - best.score, fitter.rows
-        clear = gain > (3 * rows.price if len(safe.best) else 0)
-        plain = len(best) <= 2 and clear and _follows(best, poles)
-        if not (plain or gain > max(len(rows) * math.log(POLE_GAIN), POLE_MARGIN)):
-            return safe
-    search.confine(fitter.domain.without_poles(near_zero & ~poles))  # no later refit may add one
-    return search
-
-
-def _follows(law: Law, poles: Switches) -> bool:
-    """Whether it is accurate, in relative terms, on the rows nearest each pole."""
-    rows, count = law.rows, min(max(len(law.rows) // 4, NEIGHBOUR), len(law.rows))
-    nearest = np.argsort(rows.X[:, poles], axis=0)[:count]
-    misses = (law.predictions[nearest] / rows.y[nearest] - 1) ** 2
-    return bool(
-        misses.mean(axis=0).max() * len(rows) / (len(rows) - law.parameters) < POLE_ERROR**2
-    )
 
 
 def _prune(search: Search, held: Rows, most: int) -> int:
