@@ -58,6 +58,7 @@ def test_repeats_are_merged_and_held_out_together(rng):
     sample = merge_repeats(X, np.array([[1.0], [7], [5], [9]]), np.array([3.0, 4, 1, 0]))
     assert sorted(zip(sample.y[:, 0], sample.weight, strict=True)) == [(2, 1), (7, 1)]
     held = hold_out(np.tile(rng.random((50, 2)), (3, 1)), 0.2, rng).reshape(3, 50)
+    assert_array_equal(*(hold_out(Z, 0.5, np.random.default_rng(0)) for Z in (X, X[:, ::-1])))
     assert held.sum(axis=0).tolist().count(3) == held.any(axis=0).sum() == 10
 
 

@@ -1,4 +1,4 @@
-"""The eight functions of Ismail and Engelbrecht's study of product units, F1 to F8 in order."""
+"""F1 to F8 of a thesis on product units, from the line of work of Engelbrecht and Ismail."""
 
 import numpy as np
 
@@ -22,7 +22,7 @@ THESIS = {
     "sines": Curve(
         lambda x, y: np.sin(x**2) + np.sin(y**2), (DOUBLE, DOUBLE), 300, {"sum": 6, "product": 4}
     ),
-    # The study's own form: the usual six-hump camel has x**4 / 3.
+    # The thesis's own form: the usual six-hump camel has x**4 / 3.
     "camel": Curve(
         lambda x, y: (4 - 2.1 * x**2 + x**3 / 3) * x**2 + x * y + (4 * y**2 - 4) * y**2,
         (DECADE, DECADE),

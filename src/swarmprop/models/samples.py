@@ -63,8 +63,11 @@ def merge_repeats(X: Floats, y: Floats, weight: Floats) -> Sample:
 
 def hold_out(X: Floats, share: float, rng: np.random.Generator) -> NDArray[np.bool_]:
     """Mark about this share of the distinct rows, with all their repeats."""
-    keys, groups = np.unique(_keys(X), return_inverse=True)
-    return (rng.permutation(len(keys)) < round(share * len(keys)))[groups]
+    _, first, groups = np.unique(_keys(X), return_index=True, return_inverse=True)
+    held = np.zeros(len(first), dtype=bool)
+    # By first appearance, so that the order of the columns makes no difference.
+    held[first.argsort()] = rng.permutation(len(first)) < round(share * len(first))
+    return held[groups]
 
 
 def _keys(X: Floats) -> NDArray[np.uint64]:
