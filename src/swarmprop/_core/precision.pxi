@@ -49,6 +49,7 @@ cdef extern from *:
     ctypedef unsigned long long word  # an integer of the same size as `real`
     ctypedef double wide
     ctypedef double* unshared "double* __restrict"  # spares a loop its checks for overlap
+    ctypedef real* unshared_reals "real* __restrict"
     wide splat(real x) nogil
 
     enum:

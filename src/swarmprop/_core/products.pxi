@@ -44,6 +44,15 @@ cdef void prepare_products(const Plan* plan, const double* w, real* out) noexcep
             out[plan.sines + j] = sin_pi(out[plan.turns + j])
 
 
+cdef inline void scaled_exp(
+    unshared_reals amplitude, unshared_reals value, real factor, Py_ssize_t width, bint tame
+) noexcept nogil:
+    cdef Py_ssize_t r
+    for r in range(width):
+        amplitude[r] = tame_exp(amplitude[r]) if tame else exp(amplitude[r])
+        value[r] = amplitude[r] * factor
+
+
 cdef inline void forward_products(
     const Tile* tile, Py_ssize_t first, Py_ssize_t units, bint tame
 ) noexcept nogil:
@@ -55,7 +64,7 @@ cdef inline void forward_products(
     cdef Weights w = Weights(
         tile.weights + plan.exponents + first * plan.signs, plan.signs, 1, False
     )
-    cdef real constant, size
+    cdef real constant
     dense(w, tile.data, plan.signs, amplitude, units, width)
     if plan.n_negative:
         w = Weights(tile.weights + plan.turns + first * turns, turns, 1, True)
@@ -67,11 +76,7 @@ cdef inline void forward_products(
     else:
         for j in range(units):
             constant = tile.weights[plan.cosines + first + j]
-            for r in range(width):
-                size = amplitude[j * width + r]
-                size = tame_exp(size) if tame else exp(size)
-                amplitude[j * width + r] = size
-                value[j * width + r] = size * constant
+            scaled_exp(amplitude + j * width, value + j * width, constant, width, tame)
     if plan.biased:
         for j in range(units):
             constant = tile.weights[(first + j + 1) * (plan.inputs + 1) - 1]
