@@ -9,7 +9,7 @@ from swarmprop.problems.problem import Problem
 
 GRADIENTS = 500
 EVALS_PER_VARIABLE, MOST_EVALS = 10_000, 1_000_000
-MOST_LM_WEIGHTS = 500  # past this, L-BFGS gets further in the same time
+MOST_LM_WEIGHTS = 500  # an iteration's cost grows with their square, and L-BFGS's does not
 
 
 def default_run(problem: Problem, limits: Limits) -> tuple[str, Limits]:

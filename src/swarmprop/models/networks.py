@@ -9,7 +9,6 @@ import numpy as np
 
 from swarmprop.models import sizing
 from swarmprop.models.ensembles import for_choosing, train_members
-from swarmprop.models.evidence import next_decay
 from swarmprop.models.model import Model
 from swarmprop.models.samples import FOLDS, Sample
 from swarmprop.models.scaling import one_to_two, standardising, unscaled, varying
@@ -54,23 +53,15 @@ def fit_networks(sample: Sample, output: str, trainer: Trainer) -> Model:
     return Model(task.network, train_members(task, sample), x_scaling, y_scaling)
 
 
-def _train_one(task: Task, rows: Sample) -> tuple[np.ndarray, np.ndarray]:
-    weights = task.explore(rows, decay := task.first_decay * (1 if task.regresses else 3))
-    for _ in range(2 if task.regresses else 0):
-        decay = next_decay(task, rows, decay, weights, 0.0)
-        weights = task.refine(rows, decay, weights)
-    return weights, decay
-
-
 def _validate(task: Task, rows: Sample, folds: list[Switches]) -> float:
     return float(
-        np.mean([task.loss(_train_one(task, rows[~held])[0], rows[held]) for held in folds])
+        np.mean([task.loss(sizing.train_one(task, rows[~held])[0], rows[held]) for held in folds])
     )
 
 
 def _best_topology(whole: Task, rows: Sample) -> Switches:
     """Each topology takes the whole network's weights, retrains briefly, and is judged by BIC."""
-    weights, decay = _train_one(whole, rows)
+    weights, decay = sizing.train_one(whole, rows)
     inputs, units, outputs = whole.network.sizes
 
     possible = True if whole.connected is None else whole.connected

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from swarmprop._types import Floats
 from swarmprop.models.evidence import determined, next_decay
 from swarmprop.models.samples import FOLDS, Sample
 from swarmprop.models.tasks import Task
@@ -18,6 +19,15 @@ PRUNING_LOSS = 1.2
 NEGLIGIBLE = 1e-12  # of a scaled error; below it, errors are all alike
 
 
+def train_one(task: Task, rows: Sample, effort: float = 1) -> tuple[Floats, Floats]:
+    """The weights and decay of a single network, trained well enough to judge its size by."""
+    weights = task.explore(rows, decay := task.first_decay * (1 if task.regresses else 3))
+    for _ in range(2 if task.regresses else 0):
+        decay = next_decay(task, rows, decay, weights, 0.0)
+        weights = task.refine(rows, decay, weights, effort)
+    return weights, decay
+
+
 def grow(task_of: Callable[[int], Task], rows: Sample, most: int | None) -> int:
     """The first size that leaves the network room to spare. Weight decay makes room harmless."""
     sizes = [size for size in SIZES if size < (most or SIZES[-1])] + [most or SIZES[-1]]
@@ -29,10 +39,7 @@ def grow(task_of: Callable[[int], Task], rows: Sample, most: int | None) -> int:
     sizes = [s for s in sizes if s <= ALWAYS_AFFORDABLE or task_of(s).network.n_weights <= limit]
     for size in sizes[:-1]:
         task = task_of(size)
-        weights = task.explore(rows, decay := task.first_decay)
-        for _ in range(2):
-            decay = next_decay(task, rows, decay, weights, 0.0)
-            weights = task.refine(rows, decay, weights, effort=0.5)
+        weights, decay = train_one(task, rows, effort=0.5)
         if (
             determined(task, rows, decay, weights).mean() < CROWDED
             or len(weights) > rows.y.size / 2

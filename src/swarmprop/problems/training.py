@@ -135,8 +135,7 @@ class Training(Problem):
 
     def gauss_newton(self, weights: ArrayLike) -> tuple[float, Floats, Floats]:
         """The loss, its gradient and the Gauss-Newton Hessian, in the weights that are searched."""
-        if reason := self.lacks("least_squares"):
-            raise ValueError(f"Training.gauss_newton cannot be used: {reason}")
+        self.require("least_squares", "Training.gauss_newton")
         w = self._whole(as_floats("weights", weights))
         return self._table.gauss_newton(w, self.solve_output)  # type: ignore[no-any-return]
 

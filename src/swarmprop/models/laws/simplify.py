@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from swarmprop._types import Floats
+from swarmprop._types import Floats, Indices
 from swarmprop.models.laws.fitter import Fitter
 from swarmprop.models.laws.formulas import STEP
 from swarmprop.models.laws.law import Law
@@ -20,22 +20,23 @@ ONE_BY_ONE = 8  # trials, when changing all at once fails
 def drop_idle(fitter: Fitter, law: Law) -> Law:
     """Drop each factor, and the intercept, that does not earn its price."""
     while len(law) and law.score < math.inf:
-        idle = _idle(law)
-        trials = [idle] * (len(idle) > 1) + [[i] for i in idle[:ONE_BY_ONE]]
-        # Near a zero input the curvature says nothing of what dropping would do.
-        jumps = np.flatnonzero(law.rows.has_zero[np.nonzero(law.free)[1]]).tolist()
-        trials += [[i] for i in jumps[:ONE_BY_ONE] if i not in idle]
-        if law.excess:  # it passes through every row, so no test can tell what is idle
-            trials = [[i] for i in reversed(_droppable(law))][:ONE_BY_ONE]
-        plainer = (_without(fitter, law, trial) for trial in trials)
-        if law.excess:
-            found = min(plainer, key=lambda plain: plain.score, default=None)
-        else:
-            found = next((plain for plain in plainer if plain.score <= law.score), None)
-        if found is None:
+        if (plainer := _plainer(fitter, law)) is None:
             break
-        law = found
+        law = plainer
     return law
+
+
+def _plainer(fitter: Fitter, law: Law) -> Law | None:
+    if law.excess:  # it passes through every row, so no test can tell what is idle
+        rivals = [_without(fitter, law, [i]) for i in _droppable(law)[::-1][:ONE_BY_ONE]]
+        return min(rivals, key=lambda rival: rival.score, default=None)
+    idle = _idle(law)
+    trials = [idle] * (len(idle) > 1) + [[i] for i in idle[:ONE_BY_ONE]]
+    # Near a zero input the curvature says nothing of what dropping would do.
+    jumps = np.flatnonzero(law.rows.has_zero[np.nonzero(law.free)[1]]).tolist()
+    trials += [[i] for i in jumps[:ONE_BY_ONE] if i not in idle]
+    laws = (_without(fitter, law, trial) for trial in trials)
+    return next((plain for plain in laws if plain.score <= law.score), None)
 
 
 def _parameters(law: Law) -> Floats:
@@ -70,9 +71,9 @@ def _idle(law: Law) -> list[int]:
     return idle
 
 
-def _fixed(law: Law, values: dict[int, float]) -> tuple[Floats, np.ndarray]:
-    """The exponents and their freedom, with some of the free ones set."""
-    exponents, free, places = law.exponents.copy(), law.free.copy(), np.argwhere(law.free)
+def _fixed(law: Law, places: Indices, values: dict[int, float]) -> tuple[Floats, np.ndarray]:
+    """The exponents and their freedom, with those at some of these places set."""
+    exponents, free = law.exponents.copy(), law.free.copy()
     for i, value in values.items():
         exponents[*places[i]], free[*places[i]] = value, False
     return exponents, free
@@ -80,7 +81,7 @@ def _fixed(law: Law, values: dict[int, float]) -> tuple[Floats, np.ndarray]:
 
 def _without(fitter: Fitter, law: Law, idle: list[int]) -> Law:
     count = int(law.free.sum())
-    exponents, free = _fixed(law, {i: 0.0 for i in idle if i < count})
+    exponents, free = _fixed(law, np.argwhere(law.free), {i: 0.0 for i in idle if i < count})
     live = exponents.any(axis=1)  # a term with no factor left is an intercept
     intercept = (law.intercept is not None and max(idle) < count) or not live.all()
     return fitter.refit(law, exponents[live], free[live], intercept)
@@ -92,9 +93,7 @@ def snap(fitter: Fitter, law: Law) -> Law:
     places = np.argwhere(law.free)
 
     def moved(law: Law, chosen: list[int]) -> Law:
-        exponents, free = law.exponents.copy(), law.free.copy()
-        for i in chosen:
-            exponents[*places[i]], free[*places[i]] = fractions[i], False
+        exponents, free = _fixed(law, places, {i: fractions[i] for i in chosen})
         trial = fitter.refit(law, exponents, free, law.intercept is not None)
         allowance = FRACTIONS[1] + 2 * (len(chosen) - 1)
         return trial if trial.score <= law.score + allowance and trial.is_sound else law
