@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from swarmprop.models.classifier import SwarmClassifier
     from swarmprop.models.loading import load
     from swarmprop.models.regressor import SwarmRegressor
+    from swarmprop.studies.results import Study
+    from swarmprop.studies.study import load_study, run_study
 
 __version__ = "0.1.0"
 
@@ -39,6 +41,7 @@ __all__ = [
     "Result",
     "Stage",
     "Step",
+    "Study",
     "SwarmClassifier",
     "SwarmRegressor",
     "Training",
@@ -46,17 +49,26 @@ __all__ = [
     "get_function",
     "hookimpl",
     "load",
+    "load_study",
     "minimize",
     "parse_scheme",
     "primitives",
     "run_stage",
+    "run_study",
 ]
 
-_ON_FIRST_USE = {"SwarmClassifier": "classifier", "SwarmRegressor": "regressor", "load": "loading"}
+_ON_FIRST_USE = {
+    "Study": "studies.results",
+    "SwarmClassifier": "models.classifier",
+    "SwarmRegressor": "models.regressor",
+    "load": "models.loading",
+    "load_study": "studies.study",
+    "run_study": "studies.study",
+}
 
 
 def __getattr__(name: str) -> object:
-    """The estimators bring scikit-learn with them, which takes a second to import."""
+    """These bring scikit-learn or SciPy with them, which take a second to import."""
     if name not in _ON_FIRST_USE:
         raise AttributeError(f"module 'swarmprop' has no attribute {name!r}")
-    return getattr(import_module(f"swarmprop.models.{_ON_FIRST_USE[name]}"), name)
+    return getattr(import_module(f"swarmprop.{_ON_FIRST_USE[name]}"), name)

@@ -34,3 +34,9 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[TextIO]:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def as_cell(value: object) -> object:
+    """A CSV file's cell. A spreadsheet would run text that looks like a formula."""
+    risky = isinstance(value, str) and value.lstrip(" ").startswith(tuple("=+-@\t\r\n"))
+    return f"'{value}" if risky else value

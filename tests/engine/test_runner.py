@@ -173,3 +173,16 @@ def test_a_scheme_that_cannot_run_is_refused_before_it_starts(network, loss, rea
         sp.minimize(problem, method=first + sp.parse_scheme("backprop"))
     assert first.starts == []
     assert sp.minimize(problem, method="pso", max_iter=3).success
+
+
+def test_snapshots_hold_the_best_points_and_do_not_change_the_run(problem):
+    plain = sp.minimize(problem, method="pso+backprop", max_iter=20, seed=0)
+    watched = sp.minimize(
+        problem, method="pso+backprop", max_iter=20, seed=0, snapshots=[15, 3, 99]
+    )
+    assert watched.history.tolist() == plain.history.tolist()
+    assert list(watched.snapshots) == [3, 15]
+    losses = problem.evaluate(list(watched.snapshots.values()))
+    assert losses.tolist() == plain.history[[2, 14]].tolist()
+    with pytest.raises(ValueError, match="snapshots must be"):
+        sp.minimize(problem, snapshots=[0])

@@ -9,6 +9,7 @@ import typer
 from swarmprop.cli.fit import fit
 from swarmprop.cli.minimize import minimize
 from swarmprop.cli.predict import predict
+from swarmprop.cli.study import study
 
 app = typer.Typer(
     help="Train small neural networks with swarms, gradients and hybrids of the two.",
@@ -20,6 +21,7 @@ app = typer.Typer(
 app.command()(fit)
 app.command()(predict)
 app.command()(minimize)
+app.command()(study)
 
 
 def main() -> None:

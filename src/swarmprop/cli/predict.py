@@ -11,6 +11,7 @@ import numpy as np
 from typer import Argument, Option
 
 from swarmprop.cli.outputs import open_output
+from swarmprop.files import as_cell
 from swarmprop.models.model import decide
 from swarmprop.models.storage import read_model
 from swarmprop.tables import Table, open_table
@@ -29,7 +30,7 @@ def predict(
             raise ValueError(f"the model has no finite value for data row {row + 1} of {file}")
         names = saved.targets
         if saved.classes is not None:
-            labels = np.array([_as_text(label) for label in saved.classes.tolist()], dtype=object)
+            labels = np.array([as_cell(label) for label in saved.classes.tolist()], dtype=object)
             predictions = decide(predictions, labels, saved.flat).reshape(len(predictions), -1)
             names = ("class",) if saved.flat else names
         writer = csv.writer(output or sys.stdout, lineterminator="\n")
@@ -42,9 +43,3 @@ def _input_columns(inputs: tuple[str, ...], table: Table) -> list[int]:
     if not table.has_header and len(table.names) == len(inputs):
         return list(range(len(inputs)))
     return table.find(inputs)
-
-
-def _as_text(label: object) -> object:
-    """A spreadsheet would run a label that looks like a formula."""
-    risky = isinstance(label, str) and label.startswith(("=", "+", "-", "@", "\t", "\r"))
-    return f"'{label}" if risky else label

@@ -25,6 +25,8 @@ class Gate:
     best_fun: float
     lower: Floats
     upper: Floats
+    marks: list[int] | None
+    snapshots: list[tuple[int, Floats | None]]
     halt: str | None
     observer: Callable[[Any, Any], None] | None
 

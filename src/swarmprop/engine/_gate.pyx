@@ -43,10 +43,12 @@ cdef class Gate:
     cdef bint improved
     cdef public str halt  # a reason to stop that came from outside
     cdef public object observer  # the outermost gate's is called after each iteration
+    cdef public list marks  # the iterations, last first, whose best points it keeps
+    cdef readonly list snapshots
     cdef cnp.ndarray log
 
     def __cinit__(self):
-        self.best_fun, self.log = INFINITY, new_matrix(32, 3)
+        self.best_fun, self.log, self.snapshots = INFINITY, new_matrix(32, 3), []
 
     def __init__(
         self, problem, Gate parent,
@@ -124,6 +126,8 @@ cdef class Gate:
             self.log = np.concatenate([self.log, self.log])
         cdef double* entry = data(self.log) + 3 * (self.nit - 1)
         entry[0], entry[1], entry[2] = self.best_fun, self.nfev, self.elapsed
+        if self.marks and self.marks[len(self.marks) - 1] == self.nit:
+            self.snapshots.append((self.marks.pop(), self.best))
         return 0
 
     def history(self):

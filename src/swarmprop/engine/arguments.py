@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from contextlib import ExitStack
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -61,8 +62,18 @@ def read_starts(points: Floats, problem: Problem) -> Floats:
     return starts
 
 
+def read_marks(snapshots: ArrayLike) -> list[int]:
+    """The iterations, last first."""
+    marks = np.asarray(snapshots)
+    if marks.size and (marks.ndim != 1 or marks.dtype.kind not in "iu" or marks.min() < 1):
+        refuse("minimize", "snapshots", "a list of iterations, counted from 1", snapshots)
+    return sorted(set(marks.tolist()), reverse=True)
+
+
 def check_needs(optimizer: Optimizer, problem: Problem) -> None:
     optimizer.limits()
+    for module in optimizer.imports:
+        import_module(module)
     for capability in optimizer.needs:
         problem.require(capability, name_of(optimizer))
     for part in optimizer.parts():

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from swarmprop._types import Floats
 from swarmprop.checks import Seed, as_floats, read_seed, refuse
 from swarmprop.engine._gate import Stop
-from swarmprop.engine.arguments import check_needs, equip, read_problem, read_starts
+from swarmprop.engine.arguments import check_needs, equip, read_marks, read_problem, read_starts
 from swarmprop.engine.defaults import default_run
 from swarmprop.engine.limits import Limits, read_limits
 from swarmprop.engine.objective import Objective
@@ -42,6 +42,7 @@ def minimize(
     patience: int | None = None,
     seed: Seed = None,
     callback: Callable[[Step], object] | None = None,
+    snapshots: ArrayLike | None = None,
     progress: bool = False,
     workers: int = 1,
     journal: str | os.PathLike[str] | None = None,
@@ -70,6 +71,7 @@ def minimize(
         patience: End each stage after this many iterations in a row without improvement.
         seed: Makes the run repeatable.
         callback: Gets a ``Step`` after each iteration, and ends the run by returning True.
+        snapshots: Iterations after which to keep the best point, as for a validation curve.
         progress: Show a progress bar on standard error.
         workers: Evaluate a plain function on this many processes; -1 is one per processor.
         journal: A file that records each evaluation, so that a killed run, started again,
@@ -106,6 +108,7 @@ def minimize(
         if progress:
             run.show = follow_run(stack.enter_context(progress_bar()))
         whole = Objective(problem, None, limits._replace(patience=np.inf), run, "x0")
+        whole.marks = None if snapshots is None else read_marks(snapshots)
         if callback or progress:
             whole.observer = run.observe
         _run(optimizer, whole, starts, rng)

@@ -42,6 +42,9 @@ class Optimizer:
     #: The capabilities that the problem must offer, such as ``("gradient",)``.
     needs: ClassVar[tuple[str, ...]] = ()
 
+    #: Modules that ``search`` imports. They are loaded before a run's clock starts.
+    imports: ClassVar[tuple[str, ...]] = ()
+
     def __post_init__(self) -> None:
         self.limits()
 

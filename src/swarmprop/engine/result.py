@@ -47,6 +47,7 @@ class Result:
         history: The best value so far after each iteration.
         history_nfev: The evaluations so far after each iteration.
         history_time: The seconds so far after each iteration.
+        snapshots: The best point so far after each iteration that was asked for and reached.
     """
 
     x: Floats
@@ -61,6 +62,7 @@ class Result:
     history: Floats = field(repr=False)
     history_nfev: Indices = field(repr=False)
     history_time: Floats = field(repr=False)
+    snapshots: dict[int, Floats] = field(repr=False)
 
 
 @dataclass(frozen=True, eq=False)

@@ -31,7 +31,9 @@ class Run:
         if self.show:
             self.show(whole, stage, stage.name)
         if self.callback and whole.halt is None:
-            step = Step(_best(whole), whole.best_fun, whole.nfev, whole.nit, stage.name)
+            step = Step(
+                _shown(whole, whole.best_x), whole.best_fun, whole.nfev, whole.nit, stage.name
+            )
             try:
                 answer = self.callback(step)
             except StopIteration:
@@ -52,7 +54,7 @@ class Run:
             message = f"{self.stages[-1].message}. The best point so far is kept."
         fun, nfev, time = whole.history()
         return Result(
-            x=_best(whole),
+            x=_shown(whole, whole.best_x),
             fun=whole.best_fun,
             nfev=whole.nfev,
             nit=whole.nit,
@@ -64,10 +66,9 @@ class Run:
             history=fun,
             history_nfev=nfev.astype(np.intp),
             history_time=time,
+            snapshots={nit: _shown(whole, x) for nit, x in whole.snapshots},
         )
 
 
-def _best(whole: Gate) -> Floats:
-    return whole.problem.to_user(
-        np.full(whole.dim, np.nan) if whole.best_x is None else whole.best_x
-    )
+def _shown(whole: Gate, x: Floats | None) -> Floats:
+    return whole.problem.to_user(np.full(whole.dim, np.nan) if x is None else x)

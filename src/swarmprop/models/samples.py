@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -63,11 +64,19 @@ def merge_repeats(X: Floats, y: Floats, weight: Floats) -> Sample:
 
 def hold_out(X: Floats, share: float, rng: np.random.Generator) -> NDArray[np.bool_]:
     """Mark about this share of the distinct rows, with all their repeats."""
+    return np.asarray(deal(X, [share], rng) == 1)
+
+
+def deal(X: Floats, shares: Sequence[float], rng: np.random.Generator) -> Indices:
+    """Number about these shares of the distinct rows 1, 2 and so on, and the rest 0."""
     _, first, groups = np.unique(_keys(X), return_index=True, return_inverse=True)
-    held = np.zeros(len(first), dtype=bool)
+    hands, edges = (
+        np.empty(len(first), dtype=np.intp),
+        np.cumsum(np.rint(np.multiply(shares, len(first)))),
+    )
     # By first appearance, so that the order of the columns makes no difference.
-    held[first.argsort()] = rng.permutation(len(first)) < round(share * len(first))
-    return held[groups]
+    hands[first.argsort()] = edges.searchsorted(rng.permutation(len(first)), "right") + 1
+    return hands[groups] % (len(shares) + 1)
 
 
 def _keys(X: Floats) -> NDArray[np.uint64]:

@@ -31,6 +31,7 @@ class LBFGS(Optimizer):
     tolerance: float = 1e-12
 
     needs = ("gradient",)
+    imports = ("scipy.optimize",)
 
     def __post_init__(self) -> None:
         super().__post_init__()

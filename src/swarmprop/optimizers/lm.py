@@ -34,6 +34,7 @@ class LM(Optimizer):
     tolerance: float = 1e-8
 
     needs = ("least_squares",)
+    imports = ("swarmprop.optimizers._damping",)
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -1,0 +1,37 @@
+"""Worker processes that leave Ctrl-C to their parent, and do not outlive it."""
+
+from __future__ import annotations
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+import psutil
+from loky import ProcessPoolExecutor
+
+
+def start_processes(
+    count: int, prepare: Callable[[], None] | None = None, env: dict[str, str] | None = None
+) -> Any:
+    """loky's workers take lambdas, and need no ``if __name__ == "__main__"`` guard."""
+    return ProcessPoolExecutor(count, initializer=_start, initargs=(os.getpid(), prepare), env=env)
+
+
+def _start(parent: int, prepare: Callable[[], None] | None) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_leave_with, args=(parent,), daemon=True).start()
+    if prepare:
+        prepare()
+
+
+def _leave_with(parent: int) -> None:
+    """A parent that is killed cannot stop its workers."""
+    try:
+        process = psutil.Process(parent)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.5)
+    finally:
+        os._exit(1)

@@ -1,0 +1,1 @@
+"""Many seeded runs of several methods on several problems, stored, compared and reported."""

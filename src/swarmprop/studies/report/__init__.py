@@ -1,0 +1,1 @@
+"""A study as people read it: HTML, LaTeX and CSV."""
