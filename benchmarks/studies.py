@@ -4,6 +4,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -59,9 +60,9 @@ if __name__ == "__main__":
     columns = "bare loop", "one worker", "bookkeeping", "two workers", "gain"
     heading("Seconds for 10,000 runs", "evaluations a run", *columns)
     for evals in (2000, 20_000):
-        loop, one, two = (
-            m[0] for m in (bare(10_000, evals), study(10_000, evals, 1), study(10_000, evals, 2))
-        )
+        calls = [partial(bare, 10_000, evals), *(partial(study, 10_000, evals, j) for j in (1, 2))]
+        turns = [[call()[0] for call in calls] for _ in range(2)]
+        loop, one, two = map(min, zip(*turns, strict=True))
         row(evals, loop, one, f"{one / loop - 1:.1%}", two, one / two)
     heading("Peak memory", "runs", "MB")
     for runs in (1000, 10_000, 100_000):

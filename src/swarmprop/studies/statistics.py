@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+import scipy  # its stats take most of a second, and load on first use
 
 from swarmprop._types import Floats
 
@@ -30,15 +30,15 @@ def mean_with_interval(values: Floats) -> tuple[float, float]:
     if len(values) == 1:
         return mean, math.nan
     error = float((values / size).std(ddof=1)) / math.sqrt(len(values))
-    return mean, float(stats.t.ppf(1 - ALPHA / 2, len(values) - 1)) * error * size
+    return mean, float(scipy.stats.t.ppf(1 - ALPHA / 2, len(values) - 1)) * error * size
 
 
 def rank_test(first: Floats, second: Floats) -> Difference:
     """Mann and Whitney's two-sided test. It is exact for small samples without ties."""
-    ranks = stats.rankdata(np.concatenate([first, second]))
+    ranks = scipy.stats.rankdata(np.concatenate([first, second]))
     if ranks.min() == ranks.max():
         return Difference(1.0, 0.5)
-    test = stats.mannwhitneyu(ranks[len(first) :], ranks[: len(first)])
+    test = scipy.stats.mannwhitneyu(ranks[len(first) :], ranks[: len(first)])
     return Difference(float(test.pvalue), float(test.statistic) / (len(first) * len(second)))
 
 
@@ -52,12 +52,12 @@ def holm(ps: Sequence[float]) -> list[float]:
 
 def friedman(scores: Floats) -> tuple[Floats, float]:
     """The mean rank of each column of (problems, methods), and the p of Friedman's test."""
-    ranks = stats.rankdata(scores, axis=1)
+    ranks = scipy.stats.rankdata(scores, axis=1)
     if len(ranks) < 2:
         return ranks.mean(axis=0), math.nan
     if (ranks == ranks[:, :1]).all():
         return ranks.mean(axis=0), 1.0
     if ranks.shape[1] == 2:  # for two methods it is the sign test
         wins, losses = (int((ranks[:, 0] == rank).sum()) for rank in (1, 2))
-        return ranks.mean(axis=0), float(stats.binomtest(wins, wins + losses).pvalue)
-    return ranks.mean(axis=0), float(stats.friedmanchisquare(*ranks.T).pvalue)
+        return ranks.mean(axis=0), float(scipy.stats.binomtest(wins, wins + losses).pvalue)
+    return ranks.mean(axis=0), float(scipy.stats.friedmanchisquare(*ranks.T).pvalue)

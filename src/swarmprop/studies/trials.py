@@ -6,12 +6,13 @@ import hashlib
 import math
 import pickle
 from dataclasses import dataclass
+from functools import lru_cache
 from time import perf_counter
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from swarmprop._types import Floats
+from swarmprop._types import Floats, Indices
 from swarmprop.blas import one_blas_thread
 from swarmprop.engine.minimize import minimize
 from swarmprop.engine.optimizer import Optimizer
@@ -60,9 +61,7 @@ class Trial:
         minimum = instance.problem.minimum or 0.0
         marks = None
         if isinstance(subject, Fitted):
-            marks = np.append(
-                GRID[: GRID.searchsorted(limits.get("max_iter", MARKED), "right")], read_at or 1
-            )
+            marks = np.append(_grid_to(limits.get("max_iter", MARKED)), read_at or 1)
         result = minimize(
             instance.problem,
             method=self.optimizer,
@@ -82,19 +81,18 @@ class Trial:
         read = min(last, (self.protocol.read_at or result.nit) - 1)
         diverged = [stage.status == "diverged" for stage in result.stages]
         overflowed = errors[read] == math.inf or (read == last and diverged and all(diverged))
-        curves, network = errors[:, None], dict[str, Any]()
+        curves = np.empty((1 + result.nit, 1 + isinstance(subject, Fitted)))  # after 0, 1, 2...
+        curves[0], curves[1:, 0], network = math.inf, errors, dict[str, Any]()
         if isinstance(subject, Fitted):
-            tests, network = _generalisation(result, read, subject, instance)
-            curves = np.column_stack([errors, tests])
+            curves[1:, 1], network = _generalisation(result, read, subject, instance)
             overflowed = overflowed or network["test_loss"] == math.inf
 
         # Errors never rise, so each level is first reached where it would be sorted in.
-        first = (-errors).searchsorted(np.negative(self.protocol.levels))
-        reached = np.where(first <= last, (first + 1, spent.take(first, mode="clip")), math.nan)
-        done = spent.searchsorted(GRID[: GRID.searchsorted(spent[last]) + 1], "right")
-        by_evaluation = curves[done - 1]
-        by_evaluation[done == 0] = math.inf
-        by_iteration = curves.take(GRID[: GRID.searchsorted(result.nit) + 1] - 1, 0, mode="clip")
+        first = (result.nit - errors[::-1].searchsorted(self.protocol.levels, "right")).tolist()
+        reached = [i + 1 if i <= last else math.nan for i in first]
+        reached += [spent[i] if i <= last else math.nan for i in first]
+        by_iteration = curves.take(_grid_to(result.nit), 0, mode="clip")
+        by_evaluation = curves.take(spent.searchsorted(_grid_to(result.nfev), "right"), 0)
         return Record(
             run,
             OVERFLOW if overflowed else FINISHED,
@@ -105,11 +103,16 @@ class Trial:
             evaluations=int(spent[read]),
             last_evaluations=result.nfev,
             seconds=float(result.history_time[read]),
-            reached=pack(reached),
+            reached=pack(np.array(reached, dtype=float)),
             by_iteration=pack(by_iteration),
             by_evaluation=pack(by_evaluation),
             **network,
         )
+
+
+@lru_cache(64)
+def _grid_to(count: int) -> Indices:
+    return GRID[: GRID.searchsorted(count) + 1]
 
 
 def _generalisation(
