@@ -1,6 +1,7 @@
 """Builds the core: Cython runs once per source, and the C compiler once per variant."""
 
 import os
+import subprocess
 import sysconfig
 from pathlib import Path
 
@@ -20,16 +21,22 @@ DIRECTIVES = {
 }
 
 # Never -march=native, which no wheel can use, or -ffast-math, which deletes NaN checks.
-GNU = ["-O3", "-g0", "-fno-trapping-math", "-fno-math-errno", "-ffp-contract=fast"]
-GNU_AVX2 = [*GNU, "-mavx2", "-mfma"]
-GNU_AVX512 = [*GNU_AVX2, *(f"-mavx512{part}" for part in ("f", "dq", "cd", "bw", "vl"))]
-FLAGS = {
-    "baseline": {"gnu": GNU, "msvc": ["/O2"]},
-    "avx2": {"gnu": GNU_AVX2, "msvc": ["/O2", "/arch:AVX2"]},
-    "avx512": {"gnu": [*GNU_AVX512, "-mprefer-vector-width=512"], "msvc": ["/O2", "/arch:AVX512"]},
+UNIX = ["-O3", "-g0", "-fno-math-errno", "-ffp-contract=fast"]
+COMPILERS = {
+    "gcc": [*UNIX, "-fno-trapping-math"],  # or it will not turn comparisons into blends
+    "clang": [*UNIX, "-Wno-unreachable-code", "-Wno-unused-function"],  # of generated code
+    "msvc": ["/O2", "/fp:precise", "/fp:contract"],
 }
+AVX2 = ["-mavx2", "-mfma"]
+AVX512 = [*AVX2, *(f"-mavx512{part}" for part in ("f", "dq", "cd", "bw", "vl"))]
+INSTRUCTIONS = {
+    "baseline": {"unix": [], "msvc": []},
+    "avx2": {"unix": AVX2, "msvc": ["/arch:AVX2"]},
+    "avx512": {"unix": [*AVX512, "-mprefer-vector-width=512"], "msvc": ["/arch:AVX512"]},
+}
+# Any other target, macOS's universal2 among them, gets the baseline alone.
 X86 = sysconfig.get_platform().endswith(("x86_64", "amd64"))
-VARIANTS = list(FLAGS) if X86 else ["baseline"]
+VARIANTS = list(INSTRUCTIONS) if X86 else ["baseline"]
 
 # The builds of each source that runs in inner loops, with their macros.
 KERNELS = {
@@ -61,16 +68,24 @@ def variants_of(extension):
 
 
 class BuildVariants(build_ext):
+    def compiler_name(self):
+        if self.compiler.compiler_type == "msvc":
+            self.compiler.initialize()  # before the threads, which would race to do it
+            return "msvc"
+        version = subprocess.check_output([*self.compiler.compiler_so, "--version"], text=True)
+        return "clang" if "clang" in version else "gcc"
+
     def build_extensions(self):
-        self.parallel = os.cpu_count()
-        family = "msvc" if self.compiler.compiler_type == "msvc" else "gnu"
+        self.parallel, compiler = os.cpu_count(), self.compiler_name()
         for extension in self.extensions:
-            flags = FLAGS.get(extension.name.rpartition("_")[2], FLAGS["baseline"])
-            extension.extra_compile_args = flags[family]
+            simd = INSTRUCTIONS.get(extension.name.rpartition("_")[2], INSTRUCTIONS["baseline"])
+            family = "msvc" if compiler == "msvc" else "unix"
+            extension.extra_compile_args = [*COMPILERS[compiler], *simd[family]]
             extension.include_dirs = [np.get_include()]
             extension.define_macros = [
                 *extension.define_macros,
                 ("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION"),
+                ("SWARMPROP_X86", str(int(X86))),
             ]
         super().build_extensions()
 

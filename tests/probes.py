@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field
 
 import swarmprop as sp
+from swarmprop.registry import installed
 
+BUILT_IN = [n for n, e in installed().entries["optimizer"].items() if e.distribution == "swarmprop"]
 BOX = [(-5, 5)] * 3
 
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from swarmprop import checks, primitives
 from swarmprop._core import SIMD
+from swarmprop.blas import one_blas_thread
 from swarmprop.engine._gate import Diverged
 from swarmprop.engine.minimize import minimize
 from swarmprop.engine.objective import Objective
@@ -17,7 +18,7 @@ from swarmprop.functions.kinds import Curve, Landscape, get_function
 from swarmprop.problems.network import Network
 from swarmprop.problems.problem import Problem
 from swarmprop.problems.training import Training
-from swarmprop.registry import hookimpl
+from swarmprop.registry import PluginWarning, hookimpl
 
 if TYPE_CHECKING:
     from swarmprop.models.classifier import SwarmClassifier
@@ -36,6 +37,7 @@ __all__ = [
     "Network",
     "Objective",
     "Optimizer",
+    "PluginWarning",
     "Population",
     "Problem",
     "Result",
@@ -51,6 +53,7 @@ __all__ = [
     "load",
     "load_study",
     "minimize",
+    "one_blas_thread",
     "parse_scheme",
     "primitives",
     "run_stage",

@@ -38,6 +38,7 @@ def _hold(change: int) -> None:
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
+    """Inside it, linear algebra rounds the same way on any number of processors."""
     _hold(1)
     try:
         yield

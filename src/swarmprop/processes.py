@@ -6,11 +6,14 @@ import os
 import signal
 import threading
 import time
+import warnings
 from collections.abc import Callable
 from typing import Any
 
 import psutil
 from loky import ProcessPoolExecutor
+
+from swarmprop.registry import PluginWarning
 
 
 def start_processes(
@@ -22,6 +25,7 @@ def start_processes(
 
 def _start(parent: int, prepare: Callable[[], None] | None) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    warnings.simplefilter("ignore", PluginWarning)  # the parent has given them
     threading.Thread(target=_leave_with, args=(parent,), daemon=True).start()
     if prepare:
         prepare()

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import keyword
+import os
+import re
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
 
 GROUP = "swarmprop"
+SWITCH = "SWARMPROP_DISABLE_PLUGINS"
 hookspec = pluggy.HookspecMarker(GROUP)
 hookimpl = pluggy.HookimplMarker(GROUP)
 
@@ -32,7 +35,16 @@ class Hooks:
         """Return test functions by name."""
 
 
-KINDS = ("optimizer", "function")
+# What each hook offers: whether it is a class, one of its methods, and that in words.
+KINDS = {
+    "optimizer": (True, ("search",), "a subclass of Optimizer"),
+    "function": (False, ("draw", "problem"), "a Curve or a Landscape object"),
+}
+HOOKS = [f"{GROUP}_{kind}s" for kind in KINDS]
+
+
+class PluginWarning(UserWarning):
+    """An installed plugin has a fault. The others still work."""
 
 
 @dataclass(frozen=True)
@@ -42,36 +54,70 @@ class Entry:
 
 
 class Registry:
-    """What some entry points provide. A faulty plugin is reported, and the rest still work."""
+    """What some entry points provide. A faulty plugin is reported, and the rest still work.
 
-    def __init__(self, entry_points: Iterable[EntryPoint]) -> None:
+    ``disabled`` lists distributions, or says "all". Those are never imported.
+    """
+
+    def __init__(self, entry_points: Iterable[EntryPoint], disabled: str = "") -> None:
         self.entries: dict[str, dict[str, Entry]] = {kind: {} for kind in KINDS}
         self.faults: list[str] = []
+        self.switched_off: list[str] = []
         self._hookless: list[tuple[object, str]] = []
+        off = set(map(_normal, disabled.replace(",", " ").split()))
         # Built-ins come first, so that no other plugin can take their names.
         for point in sorted(entry_points, key=lambda p: (_origin(p) != GROUP, _origin(p), p.name)):
+            origin = _origin(point)
+            if origin != GROUP and off & {"all", _normal(origin)}:
+                self.switched_off += [origin] * (origin not in self.switched_off)
+                continue
             try:
-                self._add(point.load(), _origin(point))
-            except Exception as error:
-                self.faults.append(f"plugin {_origin(point)} failed to load: {error!r}")
+                self._add(point.load(), origin)
+            except (Exception, SystemExit) as error:
+                self.faults.append(f"plugin {origin} failed to load: {error!r}")
 
     def _add(self, plugin: object, distribution: str) -> None:
         manager = pluggy.PluginManager(GROUP)
         manager.add_hookspecs(Hooks)
+        for name in dir(plugin):
+            marked = manager.parse_hookimpl_opts(plugin, name)
+            hook = (marked.get("specname") if marked else None) or name
+            if marked and hook not in HOOKS and not marked.get("optionalhook"):
+                known = " and ".join(HOOKS)
+                self.faults.append(f"plugin {distribution}: {hook} is not one of the hooks {known}")
+            elif not marked and name.startswith(f"{GROUP}_") and callable(getattr(plugin, name)):
+                self.faults.append(f"plugin {distribution}: {name} lacks @swarmprop.hookimpl")
         manager.register(plugin)
-        manager.check_pending()  # or a misspelt hook would never be called
         if not manager.get_hookcallers(plugin):
             self._hookless.append((plugin, distribution))
-        for kind, entries in self.entries.items():
-            for offered in getattr(manager.hook, f"swarmprop_{kind}s")():
+        for kind, hook in zip(KINDS, HOOKS, strict=True):
+            for offered in getattr(manager.hook, hook)():
+                if not isinstance(offered, Mapping):
+                    raise TypeError(f"{hook} must return a dictionary by name")
                 for name, value in offered.items():
-                    subject = f"plugin {distribution}: the {kind} name {name!r}"
-                    if not name.isidentifier() or keyword.iskeyword(name):
-                        self.faults.append(f"{subject} is not a Python identifier")
-                    elif name in entries:
-                        self.faults.append(f"{subject} belongs to {entries[name].distribution}")
+                    if fault := self._fault(kind, name, value):
+                        self.faults.append(f"plugin {distribution}: the {kind} {name!r} {fault}")
                     else:
-                        entries[name] = Entry(value, distribution)
+                        self.entries[kind][name] = Entry(value, distribution)
+
+    def _fault(self, kind: str, name: object, value: object) -> str | None:
+        is_class, methods, wanted = KINDS[kind]
+        if not isinstance(name, str) or not name.isidentifier() or keyword.iskeyword(name):
+            return "needs a name that is a Python identifier"
+        if name in self.entries[kind] or name == "auto":
+            owner = GROUP if name == "auto" else self.entries[kind][name].distribution
+            return f"is left out, since that name belongs to {owner}"
+        if isinstance(value, type) != is_class or not any(hasattr(value, m) for m in methods):
+            return f"must be {wanted}"
+        return None
+
+    def remarks(self) -> list[str]:
+        """Every reason why something may be missing."""
+        return [
+            *self.faults,
+            *(f"plugin {distribution} has no hooks" for _, distribution in self._hookless),
+            *(f"plugin {name} is switched off by {SWITCH}" for name in self.switched_off),
+        ]
 
     def find(self, kind: str, name: str) -> Any:
         entries = self.entries[kind]
@@ -80,9 +126,8 @@ class Registry:
             for plugin, distribution in waiting:
                 self._add(plugin, distribution)
         if name not in entries:
-            hookless = [f"plugin {distribution} has no hooks" for _, distribution in self._hookless]
             known = f"unknown {kind} {name!r}; the {kind}s are {', '.join(sorted(entries))}"
-            raise ValueError("; ".join([known, *self.faults, *hookless]))
+            raise ValueError("; ".join([known, *dict.fromkeys(self.remarks())]))
         return entries[name].value
 
     def name_of(self, kind: str, value: object) -> str | None:
@@ -93,12 +138,16 @@ def _origin(point: EntryPoint) -> str:
     return point.dist.name if point.dist else point.value
 
 
+def _normal(distribution: str) -> str:
+    return re.sub(r"[-_.]+", "-", distribution).lower()
+
+
 @cache
 def installed() -> Registry:
     """The installed plugins, loaded on first use."""
     from importlib.metadata import entry_points
 
-    registry = Registry(entry_points(group=GROUP))
+    registry = Registry(entry_points(group=GROUP), os.environ.get(SWITCH, ""))
     for fault in registry.faults:
-        warnings.warn(fault, stacklevel=2)
+        warnings.warn(fault, PluginWarning, stacklevel=2)
     return registry

@@ -7,15 +7,14 @@ import tracemalloc
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from probes import BOX, Recorded, sphere
+from probes import BOX, BUILT_IN, Recorded, sphere
 from threadpoolctl import threadpool_limits
 
 import swarmprop as sp
-from swarmprop.registry import installed
 
 COMBINED = {"restart": "restart(pso(max_iter=9)+lbfgs)", "refine": "de+refine(leapfrog, best=2)"}
 SCHEMES = [
-    *(COMBINED.get(name, name) for name in installed().entries["optimizer"]),
+    *(COMBINED.get(name, name) for name in BUILT_IN),
     *("auto", "pso(size=30)+ga(size=30)", "pso+leapfrog", "cpso(groups=4, hybrid=True)"),
     "restart(cpso+backprop, times=3)",
 ]

@@ -6,7 +6,7 @@ import os
 from functools import cache
 from importlib import import_module
 from types import ModuleType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from swarmprop._core.cpu import supported
 
@@ -30,11 +30,16 @@ def load(name: str, simd: str) -> ModuleType:
     return import_module(f"{__name__}.{name}_{simd}")
 
 
-def network_kernels(dtype: str) -> ModuleType:
-    return load(f"network_{dtype}", SIMD)
+def network_kernels(dtype: str) -> NetworkKernels:
+    return cast("NetworkKernels", load(f"network_{dtype}", SIMD))
+
+
+def landscape_kernels() -> LandscapeKernels:
+    return cast("LandscapeKernels", load("landscapes", SIMD))
 
 
 if TYPE_CHECKING:
     from swarmprop._core import vectors as vectors
+    from swarmprop._core.kernels import LandscapeKernels, NetworkKernels
 else:
     vectors = load("vectors", SIMD)

@@ -2,7 +2,7 @@
 
 cdef extern from *:
     """
-    #if !defined(__x86_64__) && !defined(_M_X64)
+    #if !SWARMPROP_X86  /* only the baseline was built */
     static void ask_cpu(unsigned leaf, unsigned* r) { r[0] = r[1] = r[2] = r[3] = 0; }
     static unsigned saved_registers(void) { return 0; }
     #elif defined(_MSC_VER)

@@ -2,7 +2,8 @@
 #
 # `wide` is one hardware vector of `real`. Only the matrix kernels use it: compilers
 # vectorise element-wise loops reliably, but not a block of accumulators that has to stay
-# in registers. Where the compiler has no vector types it is a plain `real`.
+# in registers. Where the compiler has no vector types it is a plain `real`; defining
+# SWARMPROP_PLAIN_C builds that form anywhere, so that it can be tested.
 #
 # Inlining is forced, because it is what turns block sizes and tile widths into constants.
 
@@ -23,7 +24,11 @@ cdef extern from *:
         TILE = 256 / sizeof(real)
     };
 
-    #if !defined(__GNUC__)
+    #ifdef _MSC_VER
+    #undef CYTHON_INLINE
+    #define CYTHON_INLINE __forceinline
+    #endif
+    #if !defined(__GNUC__) || defined(SWARMPROP_PLAIN_C)
     typedef real wide;
     #define splat(x) (x)
     enum { STRIP = TILE };

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import sys
+import warnings
 
 import typer
 
 from swarmprop.cli.fit import fit
 from swarmprop.cli.minimize import minimize
+from swarmprop.cli.plugins import plugins
 from swarmprop.cli.predict import predict
 from swarmprop.cli.study import study
 
@@ -22,10 +24,12 @@ app.command()(fit)
 app.command()(predict)
 app.command()(minimize)
 app.command()(study)
+app.command()(plugins)
 
 
 def main() -> None:
     """Run the command, and report a user's mistake in one line."""
+    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
     try:
         app()
     except OSError as error:

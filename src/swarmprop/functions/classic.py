@@ -56,7 +56,7 @@ class Instance(Problem):
         box = np.tile([-function.reach, function.reach], (len(optimum), 1))
         super().__init__(box, box)
         self.name, self.optimum, self.rotation = function.name, optimum, rotation
-        self._evaluate = _core.load("landscapes", _core.SIMD).evaluate
+        self._evaluate = _core.landscape_kernels().evaluate
 
     def __repr__(self) -> str:
         return f"<{self.name} in {self.dim} dimensions>"
@@ -74,8 +74,7 @@ class Instance(Problem):
         )
 
     def score(self, x: Floats, cutoff: Floats | None) -> Floats:
-        values: Floats = self._evaluate(self.name, x, self.optimum, self.rotation)
-        return values
+        return self._evaluate(self.name, x, self.optimum, self.rotation)
 
     def gradient(self, x: ArrayLike) -> tuple[float, Floats]:
         point = as_floats("x", x)[None]

@@ -80,7 +80,7 @@ class Network:
         """
         W = as_floats("weights", weights)
         kernels = network_kernels(read_dtype("predict", dtype))
-        outputs: Floats = kernels.predict(
+        outputs = kernels.predict(
             self, W[None] if W.ndim == 1 else W, self.inputs(X), read_threads("predict", threads)
         )
         return outputs[0] if W.ndim == 1 else outputs

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 from itertools import accumulate, pairwise
-from typing import Any
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -18,6 +18,9 @@ from swarmprop.problems.network import Network, read_dtype, read_threads
 from swarmprop.problems.problem import Problem
 from swarmprop.problems.python_loss import PythonLoss
 from swarmprop.problems.rows import read_penalty, read_sample_weight, read_targets, require_finite
+
+if TYPE_CHECKING:
+    from swarmprop._core.kernels import Table
 
 MAX_SQUARES = 4000  # unknowns of a least-squares system, whose matrix then takes 128 MB
 MAX_SOLVED = 1000
@@ -81,7 +84,7 @@ class Training(Problem):
         super().__init__(box[:searched], _read_init(init, box)[:searched])
         self._table = self._load(network.inputs(X), y, sample_weight)
 
-    def _load(self, X: Floats, y: ArrayLike, sample_weight: ArrayLike | None) -> Any:
+    def _load(self, X: Floats, y: ArrayLike, sample_weight: ArrayLike | None) -> Table:
         kernels = network_kernels(self.dtype)
         if not callable(self.loss):
             check_choice("Training", "loss, if not a function,", self.loss, kernels.LOSSES)
@@ -99,7 +102,8 @@ class Training(Problem):
                 self.network.predict, X=X.copy(), dtype=self.dtype, threads=self.threads
             )
             given = None if sample_weight is None else weights.copy()
-            return PythonLoss(self.loss, predict, y.copy(), given, self.penalty)
+            # It has only `losses`, and `lacks` keeps all else from being asked for.
+            return cast("Table", PythonLoss(self.loss, predict, y.copy(), given, self.penalty))
         share = weights / weights.max()
         return kernels.Table(self.network, X, y, share, self.loss, self.penalty, self.threads)
 
@@ -119,11 +123,11 @@ class Training(Problem):
 
     def score(self, x: Floats, cutoff: Floats | None) -> Floats:
         if not self.solve_output:
-            return self._table.losses(x, cutoff)  # type: ignore[no-any-return]
+            return self._table.losses(x, cutoff)
         losses, W = self._table.solve(x)
         if len(W) == 1:  # a descent asks next for the derivatives at its accepted trial
             self._solved = W[0]
-        return losses  # type: ignore[no-any-return]
+        return losses
 
     def gradient(self, weights: ArrayLike) -> tuple[float, Floats]:
         """The loss of one weight vector, and its exact gradient."""
@@ -137,7 +141,7 @@ class Training(Problem):
         """The loss, its gradient and the Gauss-Newton Hessian, in the weights that are searched."""
         self.require("least_squares", "Training.gauss_newton")
         w = self._whole(as_floats("weights", weights))
-        return self._table.gauss_newton(w, self.solve_output)  # type: ignore[no-any-return]
+        return self._table.gauss_newton(w, self.solve_output)
 
     def _whole(self, w: Floats) -> Floats:
         return self.to_user(self.to_search(w)) if self.solve_output else w

@@ -1,0 +1,54 @@
+# The modules that are built once per instruction set, and so have no one name to put a stub under.
+
+from typing import Literal, Protocol, overload
+
+from swarmprop._types import Floats, Indices
+
+class Table:
+    def __init__(
+        self,
+        network: object,
+        X: Floats,
+        y: Floats,
+        share: Floats,
+        loss: str,
+        penalty: Floats | None,
+        threads: int,
+    ) -> None: ...
+    def losses(self, W: Floats, cutoff: Floats | None = None) -> Floats: ...
+    def gradient(self, w: Floats) -> tuple[float, Floats]: ...
+    def gauss_newton(self, w: Floats, project: bool) -> tuple[float, Floats, Floats]: ...
+    def solve(self, hidden: Floats) -> tuple[Floats, Floats]: ...
+    def epoch(
+        self,
+        w: Floats,
+        velocity: Floats,
+        order: Indices,
+        batch: int,
+        rate: float,
+        momentum: float,
+        lower: Floats,
+        upper: Floats,
+    ) -> None: ...
+
+class NetworkKernels(Protocol):
+    LOSSES: tuple[str, ...]
+    Table: type[Table]
+
+    def predict(self, network: object, W: Floats, X: Floats, threads: int) -> Floats: ...
+
+class LandscapeKernels(Protocol):
+    @overload
+    def evaluate(
+        self, name: str, x: Floats, optimum: Floats, rotation: Floats | None, /
+    ) -> Floats: ...
+    @overload
+    def evaluate(
+        self,
+        name: str,
+        x: Floats,
+        optimum: Floats,
+        rotation: Floats | None,
+        derive: Literal[True],
+        /,
+    ) -> tuple[Floats, Floats]: ...
