@@ -42,8 +42,8 @@ def unlucky(fault):
 @pytest.mark.parametrize(
     ("fault", "reason"),
     [
-        (lambda: 1 / 0, "it raised: ZeroDivisionError: division by zero"),
-        (lambda: sys.exit(3), "it raised: SystemExit: 3"),
+        (lambda: 1 / 0, "test_faults, line"),
+        (lambda: sys.exit(3), ": SystemExit: 3"),
         (lambda: os._exit(3), "its worker died"),
     ],
 )
@@ -56,7 +56,7 @@ def test_a_fault_fails_its_run_alone(study, results, spec, fault, reason):
     done = sp.run_study(spec | {"methods": {"m": unlucky(fault)}}, jobs=2)
     assert 0 < len(expected) < 10
     assert {row["run"] for row in done.failures} == expected
-    assert all(reason in row["reason"] for row in done.failures)
+    assert [row["reason"] for row in done.failures if reason not in row["reason"]] == []
     assert [run for run, row in enumerate(results(done)) if row != results(sound)[run]] == sorted(
         expected
     )
@@ -78,6 +78,19 @@ def test_any_number_of_workers_gives_the_same_results(study, results, spec):
     assert results(sp.run_study(spec, jobs=1)) == results(sp.run_study(spec, jobs=3)) == expected
     with ProcessPoolExecutor(2, get_context("spawn")) as executor:
         assert results(sp.run_study(spec, executor=executor)) == expected
+
+
+def test_an_executor_that_breaks_stops_the_study_and_blames_no_run(spec):
+    spec |= {"runs": 20, "methods": {"m": unlucky(lambda: os._exit(3))}}
+    executor = ProcessPoolExecutor(1, get_context("spawn"))
+    with executor, pytest.raises(OSError, match="the executor stopped working"):
+        sp.run_study(spec, executor=executor)
+
+
+def test_a_functions_own_state_never_passes_between_runs(spec):
+    calls = []
+    problem = {"function": lambda x: calls.append(0) or len(calls), "bounds": [(0, 1)]}
+    assert {row["loss"] for row in sp.run_study(spec | {"problems": [problem]}).runs} == {1}
 
 
 def test_workers_have_one_thread_each(spec):

@@ -8,6 +8,8 @@ from xml.etree import ElementTree
 
 import pytest
 
+from swarmprop.studies.results import prepare_folder
+
 NAMES = ["<script>alert(1)</script>", "=cmd|' /C calc'!A0", r"_\input{x} $\frac & 5% #1 é", "[a]"]
 
 
@@ -44,7 +46,8 @@ class Page(HTMLParser):
 def test_the_report_is_whole_and_names_stay_text(folder):
     page = Page((folder / "report.html").read_text(encoding="utf-8"))
     assert "script" not in page.tags
-    assert {*NAMES, "0.5 ± 0.25", "it raised: IndexError: list index out of range"} <= {*page.texts}
+    assert {*NAMES, "0.5 ± 0.25"} <= {*page.texts}
+    assert any(text.endswith("IndexError: list index out of range") for text in page.texts)
     assert all(link.startswith(("#", "data:image/svg+xml;base64,")) for link in page.links)
     pictures = [base64.b64decode(link.split(",")[1]) for link in page.links if link[0] != "#"]
     assert len(pictures) == 9
@@ -74,3 +77,23 @@ def test_an_earlier_studys_tables_do_not_linger(study, spec, tmp_path):
     assert (tmp_path / "tests.csv").exists()
     study(spec | {"methods": {"m": "pso"}}, tmp_path)
     assert not (tmp_path / "tests.csv").exists()
+
+
+def test_writing_spares_files_of_the_same_name(study, spec, tmp_path):
+    (tmp_path / "sizes.csv").write_text("mine")
+    with pytest.raises(ValueError, match="would be lost"):
+        study(spec).write(tmp_path)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_a_study_knows_all_of_its_own_files(study, spec, tmp_path):
+    spec["methods"]["tuned"] = {"scheme": "pso", "tune": {"size": [10**9, 5]}}
+    spec["problems"] = [
+        {"function": "cubic", "hidden": [1, 2]},
+        {"function": "cubic", "published": {"swarm": {"test": [1, 0]}}, "name": "a"},
+        {"function": "cubic", "unit": "product"},
+    ]
+    done = study(spec, tmp_path, runs=1)
+    assert len(list(tmp_path.glob("*.csv"))) == 13
+    assert {row["problems"] for row in done.tables["ranks"]} == {3}
+    prepare_folder(tmp_path, [])

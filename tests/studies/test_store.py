@@ -1,10 +1,14 @@
 import importlib
 import shutil
 import sqlite3
+import subprocess
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
+from multiprocessing import get_context
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import swarmprop as sp
@@ -88,27 +92,58 @@ def module(tmp_path, monkeypatch):
     del sys.modules["drawing"], sys.modules["drawing_help"]
 
 
-def test_a_change_in_a_helper_module_reuses_nothing(spec, tmp_path, module):
-    spec["methods"] = {"m": module.Draw()}
-    before = sp.run_study(spec, tmp_path / "out", jobs=1)
+def test_the_users_modules_go_as_they_are_in_memory(spec, tmp_path, module):
+    def iterations():
+        spec["methods"] = {"m": module.Draw()}
+        done = sp.run_study(spec, tmp_path / "out", jobs=1)
+        return done.runs[0]["iterations"], done.reused
+
+    assert iterations() == (60, 0)
     (tmp_path / "drawing_help.py").write_text("def size(): return 20")
-    after = sp.run_study(spec, tmp_path / "out", jobs=1)
-    assert (before.runs[0]["iterations"], after.runs[0]["iterations"]) == (60, 30)
+    assert iterations() == (60, 10)
+    module.size = importlib.reload(sys.modules["drawing_help"]).size
+    assert iterations() == (30, 0)
 
 
-@pytest.mark.parametrize("name", ["drawing.py", "drawing_help.py"])
-def test_a_worker_with_old_code_is_not_believed(study, spec, tmp_path, module, name):
-    spec["methods"] = {"m": module.Draw()}
-    assert study(spec).failures == []
-    with (tmp_path / name).open("a") as file:
-        file.write("\nCHANGED = True")
-    assert "restart the worker" in study(spec).failures[0]["reason"]
+def test_a_module_that_cannot_be_pickled_goes_by_its_files(spec, tmp_path, module):
+    text = "import threading; import drawing_help\nLOCK = threading.Lock()\n"
+    text += "def size():\n  with LOCK: return drawing_help.size()"
+    (tmp_path / "drawing.py").write_text(PLUGIN.format(imports=text))
+    spec["methods"] = {"m": importlib.reload(module).Draw()}
+    with ProcessPoolExecutor(1, get_context("spawn")) as old:
+        assert sp.run_study(spec, tmp_path, executor=old).runs[0]["iterations"] == 60
+        (tmp_path / "drawing_help.py").write_text("def size(): return 20")
+        assert "restart the worker" in sp.run_study(spec, executor=old).failures[0]["reason"]
+    assert sp.run_study(spec, tmp_path, jobs=1).runs[0]["iterations"] == 30
+
+
+def test_what_a_script_does_not_use_changes_nothing(tmp_path):
+    script = PLUGIN.format(imports="import numpy as np\nfrom scipy.stats import poisson") + (
+        "def size(): return 1 + poisson.rvs(3, random_state=0)\n"
+        "sample = x = np.random.rand(3)\n"
+        "spec = {'runs': 2, 'max_iter': 2, 'problems': [{'function': 'cubic'}]}\n"
+        "sp.Study.write = lambda *_: None\n"
+        "print(sp.run_study(spec | {'methods': {'m': Draw()}}, '.', jobs=1).reused)"
+    )
+    command = [sys.executable, "-c", script]
+    assert [int(subprocess.check_output(command, cwd=tmp_path)) for _ in range(2)] == [0, 2]
+
+
+def test_numpy_numbers_in_a_spec_are_as_good_as_pythons(study, spec, tmp_path):
+    def reused(number, fraction):
+        method = {"scheme": "pso(inertia=$w)+$s", "tune": {"w": [fraction], "s": ["lm", "de"]}}
+        problems = [{"function": "cubic", "hidden": [number]}]
+        changes = {"max_evals": 50 * number, "methods": {"m": method}, "problems": problems}
+        return study(spec | changes, tmp_path).reused
+
+    assert [reused(np.int64(2), np.float64(0.5)), reused(2, 0.5)] == [0, 15]
 
 
 def test_other_files_are_never_overwritten(study, spec, tmp_path):
     (tmp_path / "runs.csv").write_text("mine")
-    with pytest.raises(ValueError, match="is not from a study"):
+    with pytest.raises(ValueError, match="would be lost"):
         study(spec, tmp_path)
+    (tmp_path / "runs.csv").unlink()
     (tmp_path / "study.sqlite").write_text("mine too, and not a database")
     with pytest.raises(ValueError, match="is damaged, or is not a study store"):
         study(spec, tmp_path)

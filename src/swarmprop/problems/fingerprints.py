@@ -29,19 +29,18 @@ def describe(subject: object) -> str:
         elif id(item) not in seen:
             seen[id(item)] = item
             parts.append(getattr(item, "__name__", type(item).__name__))
-            waiting += contents(item)
+            waiting += _contents(item)
     return repr(parts)
 
 
-def contents(item: object, *, foreign: bool = False) -> list[object]:
-    """What an item refers to. ``foreign`` includes the functions of other modules."""
+def _contents(item: object) -> list[object]:
     match item:
         case FunctionType():
             cells = [
                 cell.cell_contents for cell in item.__closure__ or () if "empty" not in repr(cell)
             ]
             used = [item.__globals__.get(name) for name in _names(item.__code__)]
-            used = [value for value in used if foreign or not _is_foreign(value, item.__module__)]
+            used = [value for value in used if not _is_foreign(value, item.__module__)]
             return [item.__code__, item.__defaults__, item.__kwdefaults__, *cells, *used]
         case CodeType():
             return [item.co_code, *item.co_names, *item.co_consts]

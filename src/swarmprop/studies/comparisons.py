@@ -60,10 +60,30 @@ def tests(outcomes: list[Outcome]) -> Iterator[Row]:
             yield {"problem": outcome.name} | row
 
 
-def wins(tested: list[Row]) -> Iterator[Row]:
+def _independent(outcomes: list[Outcome]) -> list[Outcome]:
+    """A sweep's sizes share their data, so it counts once, with each method at its chosen size."""
+    merged = []
+    for sweep in _sweeps(outcomes):
+        chosen = {m: list(cells.values())[_choice(cells)] for m, cells in _by_method(sweep).items()}
+        merged.append(Outcome(sweep[0].about, chosen))
+    return [outcome for outcome in outcomes if outcome.about["hidden"] is None] + merged
+
+
+def _sweeps(outcomes: list[Outcome]) -> list[list[Outcome]]:
+    groups = _groups(outcomes, lambda about: about["hidden"] and about["entry"])
+    return [sorted(group, key=lambda outcome: outcome.about["hidden"]) for group in groups]
+
+
+def _choice(cells: dict[str, Cell]) -> int:
+    """Of sizes in rising order, the smallest before the validation error rises by a fifth."""
+    medians = [float(np.median(cell.ranked("validation_loss"))) for cell in cells.values()]
+    return prune([math.nan, *medians].__getitem__, len(medians)) - 1
+
+
+def wins(outcomes: list[Outcome]) -> Iterator[Row]:
     """For each pair of methods, the results of their tests over all problems."""
     counts: dict[tuple[str, str], Counter[str]] = {}
-    for row in tested:
+    for row in tests(_independent(outcomes)):
         pair, result = (row["first"], row["second"]), row["result"]
         if pair[::-1] in counts:
             pair, result = pair[::-1], {"win": "loss", "loss": "win"}.get(result, result)
@@ -83,12 +103,23 @@ def wins(tested: list[Row]) -> Iterator[Row]:
 
 def ranks(outcomes: list[Outcome]) -> Iterator[Row]:
     """Friedman's ranks of the median errors, among the problems that have the same methods."""
-    for group in _groups(outcomes, lambda about: frozenset(about["methods"])):
+    for group in _groups(_independent(outcomes), lambda about: frozenset(about["methods"])):
         if len(methods := list(group[0].cells)) > 1:
             medians = [[np.median(o.cells[m].ranked(o.judged_by)) for m in methods] for o in group]
             mean_ranks, p = friedman(np.array(medians))
-            for rank, method in sorted(zip(mean_ranks.tolist(), methods, strict=True)):
-                yield {"method": method, "mean_rank": rank, "problems": len(group), "friedman_p": p}
+            spent = np.array([[o.cells[m].typical("evaluations") for m in methods] for o in group])
+            unequal = (
+                np.fmax.reduce(spent, axis=1) > UNEQUAL * np.fmin.reduce(spent, axis=1)
+            ).any()
+            for k in np.argsort(mean_ranks, kind="stable"):
+                yield {
+                    "method": methods[k],
+                    "mean_rank": float(mean_ranks[k]),
+                    "problems": len(group),
+                    "friedman_p": p,
+                    "evaluations": float(np.median(spent[:, k])),
+                    "unequal_evaluations": bool(unequal),
+                }
 
 
 def networks(outcomes: list[Outcome]) -> Iterator[Row]:
@@ -100,20 +131,17 @@ def networks(outcomes: list[Outcome]) -> Iterator[Row]:
 
 
 def sizes(outcomes: list[Outcome]) -> Iterator[Row]:
-    """A sweep's choice is the smallest size before the validation error rises by a fifth."""
-    for group in _groups(outcomes, lambda about: about["hidden"] and about["entry"]):
-        group.sort(key=lambda outcome: outcome.about["hidden"])
+    for group in _sweeps(outcomes):
         for method, cells in _by_method(group).items():
-            medians = [float(np.median(c.ranked("validation_loss"))) for c in cells.values()]
-            chosen = prune([math.nan, *medians].__getitem__, len(medians)) - 1
             for k, (outcome, cell) in enumerate(zip(group, cells.values(), strict=True)):
+                median = float(np.median(cell.ranked("validation_loss")))
                 mean, interval = mean_with_interval(cell.finished("validation_loss"))
                 yield {
                     "problem": outcome.about["entry"],
                     "method": method,
                     "hidden": outcome.about["hidden"],
-                    "chosen": k == chosen and medians[k] < math.inf,
-                    "validation_median": medians[k],
+                    "chosen": k == _choice(cells) and median < math.inf,
+                    "validation_median": median,
                     "validation_mean": mean,
                     "validation_interval": interval,
                     "test_median": float(np.median(cell.ranked("test_loss"))),

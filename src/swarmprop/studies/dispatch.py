@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 from typing import Any
 
+from swarmprop.studies.parcels import Parcel
 from swarmprop.studies.pools import Pool
 from swarmprop.studies.records import Record
 from swarmprop.studies.store import Store
@@ -21,11 +22,11 @@ LARGEST_BATCH = 1000
 
 @dataclass(eq=False)
 class Work:
-    """The runs that a cell still needs. ``subject`` and ``trial`` are pickled."""
+    """The runs that a cell still needs."""
 
     cell: int
-    subject: bytes
-    trial: bytes
+    subject: Parcel
+    trial: Parcel
     runs: deque[int]
     batch: int = 1
 
@@ -37,7 +38,7 @@ class Dispatcher:
         self.suspects: deque[tuple[Work, int]] = deque()  # the runs of batches that were lost
         self.flying: dict[Future[Any], tuple[Work, list[int]]] = {}
         self.landed: SimpleQueue[Future[Any]] = SimpleQueue()
-        self.shared: dict[bytes, object] = {}
+        self.shared: dict[Parcel, object] = {}
 
     def run(self, works: Iterable[Work]) -> None:
         self.waiting.extend(work for work in works if work.runs)
@@ -92,6 +93,8 @@ class Dispatcher:
             fitting = BATCH_SECONDS * len(runs) / max(seconds, 1e-9)
             work.batch = int(max(1, min(fitting, GROWTH * len(runs), LARGEST_BATCH)))
             return [(work.cell, record) for record in records]
+        if isinstance(error, BrokenExecutor) and not self.pool.heals:
+            raise _gone(repr(error))
         if len(runs) > 1:  # each gets a batch of its own, so that only the culprit fails
             self.suspects.extend((work, run) for run in runs)
             return []

@@ -7,7 +7,18 @@ from contextlib import contextmanager
 from difflib import get_close_matches
 from typing import Any
 
+import numpy as np
+
 from swarmprop.checks import refuse
+
+
+def plain(value: Any) -> Any:
+    """A spec from Python, with Python's own numbers in place of NumPy's."""
+    if isinstance(value, Mapping):
+        return {key: part if key == "data" else plain(part) for key, part in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(map(plain, value))
+    return value.tolist() if isinstance(value, np.generic | np.ndarray) else value
 
 
 def check_keys(where: str, table: object, allowed: Iterable[str]) -> Mapping[str, Any]:
@@ -35,10 +46,9 @@ def check_text(where: str, key: str, value: object) -> str:
 
 
 def check_list(where: str, key: str, value: object, least: int = 1) -> list[Any]:
-    listed = value.tolist() if hasattr(value, "tolist") else value
-    if not isinstance(listed, list | tuple | range) or len(listed) < least:
+    if not isinstance(value, list | tuple | range) or len(value) < least:
         refuse(where, key, "a list" + " that is not empty" * least, value)
-    return list(listed)
+    return list(value)
 
 
 @contextmanager

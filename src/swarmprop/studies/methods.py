@@ -46,7 +46,7 @@ class Method:
             if isinstance(scheme, str) and (marked := Template(scheme).get_identifiers()):
                 for name in set(marked) - set(setting):
                     raise ValueError(f"the scheme has ${name}, but tune has no values for it")
-                scheme = Template(scheme).substitute({k: repr(v) for k, v in setting.items()})
+                scheme = Template(scheme).substitute(setting)
                 setting = {name: value for name, value in setting.items() if name not in marked}
             optimizer = parse_scheme(scheme)
             for name, value in setting.items():
@@ -81,7 +81,7 @@ def _read_method(where: str, entry: object) -> Method:
         dict(check_keys(where, entry, KEYS)) if isinstance(entry, Mapping) else {"scheme": entry}
     )
     if not isinstance(scheme := given.get("scheme"), str | Optimizer):
-        refuse(where, "the scheme", "text such as 'pso(size=30)+lm', or an optimizer", scheme)
+        refuse(where, "the scheme", "text such as 'pso+lm', or an object such as PSO()", scheme)
     given["tune"] = {
         name: [
             tuple(v) if isinstance(v, list) else v for v in check_list(where, f"tune.{name}", vs)

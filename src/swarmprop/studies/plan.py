@@ -9,14 +9,13 @@ from collections.abc import Generator, Iterator
 from functools import cache
 from typing import Any
 
-import cloudpickle
 import numpy as np
 
 from swarmprop.studies.dispatch import Work
 from swarmprop.studies.keys import blaming
 from swarmprop.studies.methods import Method, Score, Setting
+from swarmprop.studies.parcels import Packer, Parcel
 from swarmprop.studies.records import FINISHED
-from swarmprop.studies.sources import Source, Sources
 from swarmprop.studies.spec import Case, Spec
 from swarmprop.studies.store import Store
 from swarmprop.studies.subjects import Fitted
@@ -27,7 +26,7 @@ class Plan:
     """``layout`` is complete once ``rounds`` is used up. docs/files.md describes it."""
 
     def __init__(self, spec: Spec, store: Store) -> None:
-        self.spec, self.store, self.sources = spec, store, Sources()
+        self.spec, self.store, self.packer = spec, store, Packer()
         self._subject = cache(self._read_subject)
         self._asked: dict[int, Work] = {}
         self._seen: set[int] = set()
@@ -76,7 +75,8 @@ class Plan:
     def _same_data(self, case: Case, subject: Fitted) -> str:
         """It is equal for networks whose errors can be compared."""
         alike = subject.data, subject.scale_targets, case.variant.source
-        return self.sources.of(alike).digest[:16]
+        with blaming(f"the problem {case.name!r} cannot be sent to a worker"):
+            return self.packer.pack(alike).digest[:16]
 
     def _settle(self, case: Case, method: Method, entry: dict[str, Any]) -> Generator[bool]:
         """Tunes a method, and then asks for its own runs. It yields to wait for a round."""
@@ -87,7 +87,7 @@ class Plan:
                 cells = [self._ask(case, method, setting, "tune") for setting in settings]
                 yield True
                 scores = [self._score(case, method, cell["cell"]) for cell in cells]
-                tried += [cell for cell in cells if cell not in tried]
+                tried += {c["setting"]: c for c in cells if c not in tried}.values()
         except StopIteration as end:
             entry.update(self._ask(case, method, end.value, "compare"), tuning=tried)
 
@@ -97,22 +97,22 @@ class Plan:
         except ValueError:  # values that are each allowed, but not together
             return {"cell": None, "setting": _text(setting), "scheme": ""}
         trial = Trial(optimizer, method.solve_output, case.protocol, self.stream(case, purpose))
-        (subject, of_subject), of_trial = self._subject(case), self.sources.of(trial)
-        key = hashlib.sha256((of_subject.digest + of_trial.digest).encode()).hexdigest()
+        with blaming(f"{method.where} cannot be sent to a worker"):
+            parcel = self.packer.pack(trial)
+        subject = self._subject(case)
+        key = hashlib.sha256((subject.digest + parcel.digest).encode()).hexdigest()
         scheme = str(optimizer) + ", output solved" * method.solve_output
         cell = self.store.cell(key, f"{case.variant.label}: {case.detail}", scheme)
         if cell not in self._seen:
             self._seen.add(cell)
             missing = self.store.missing(cell, self.spec.runs)
             self.reused += self.spec.runs - len(missing)
-            with blaming(f"{method.where} cannot be sent to a worker"):
-                pickled = cloudpickle.dumps((trial, of_subject.packages | of_trial.packages))
-            self._asked[cell] = Work(cell, subject, pickled, deque(missing))
+            self._asked[cell] = Work(cell, subject, parcel, deque(missing))
         return {"cell": cell, "setting": _text(setting), "scheme": scheme}
 
-    def _read_subject(self, case: Case) -> tuple[bytes, Source]:
+    def _read_subject(self, case: Case) -> Parcel:
         with blaming(f"the problem {case.name!r} cannot be sent to a worker"):
-            return cloudpickle.dumps(case.variant.subject), self.sources.of(case.variant.subject)
+            return self.packer.pack(case.variant.subject)
 
     def _score(self, case: Case, method: Method, cell: int | None) -> Score:
         """By the mean, fewer lost runs come first. To the median, a lost run is just the worst."""

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import contextmanager
+from copy import copy
 from typing import Any, NamedTuple
 
 from swarmprop.processes import start_processes
+from swarmprop.studies.parcels import Parcel
 
 BACKLOG = 256  # batches handed to an executor of unknown size
 LARGE = 2**16  # bytes; more than this is sent to a cluster once, not with each batch
@@ -15,11 +18,17 @@ ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "
 
 
 class Pool(NamedTuple):
-    """It takes ``slots`` batches at once. ``share`` gives what to submit in place of some bytes."""
+    """It takes ``slots`` batches at once.
+
+    Attributes:
+        share: Gives what to submit in place of a parcel that many batches need.
+        heals: Whether it goes on after a process has died.
+    """
 
     submit: Callable[..., Future[Any]]
     slots: int
-    share: Callable[[bytes], object] = bytes
+    share: Callable[[Parcel], object] = lambda parcel: parcel
+    heals: bool = True
 
 
 class Lanes:
@@ -56,7 +65,7 @@ def local_pool(jobs: int) -> Iterator[Pool]:
 
 
 def executor_pool(executor: Executor, jobs: int | None) -> Pool:
-    return Pool(executor.submit, jobs or BACKLOG)
+    return Pool(executor.submit, jobs or BACKLOG, heals=False)
 
 
 @contextmanager
@@ -66,10 +75,12 @@ def dask_pool(address: str, jobs: int | None) -> Iterator[Pool]:
     except ImportError:
         raise ValueError("a Dask cluster needs swarmprop's extra 'dask' to be installed") from None
 
-    def share(payload: bytes) -> object:
+    def share(parcel: Parcel) -> object:
         # Unlike scattered data, a task's result is made again if the worker holding it dies.
-        return client.submit(bytes, payload) if len(payload) > LARGE else payload
+        return client.submit(copy, parcel, pure=False) if len(parcel.pickled) > LARGE else parcel
 
     with Client(address, set_as_default=False) as client:
-        slots = jobs or max(BACKLOG, 2 * sum(client.nthreads().values()))
+        if not (threads := sum(client.nthreads().values())):
+            warnings.warn(f"the scheduler at {address} has no workers yet; waiting", stacklevel=2)
+        slots = jobs or max(BACKLOG, 2 * threads)
         yield Pool(client.get_executor(pure=False).submit, slots, share)

@@ -112,9 +112,11 @@ def _networks(
     scale_inputs = _flag(where, entry, "scale_inputs", not is_curve)
     scale_targets = _flag(where, entry, "scale_targets", True)
     options = {key: entry[key] for key in ("activation", "offset") if key in entry}
+    with blaming(where):
+        Network([inputs, 1, 1], unit, **options)
     variants = []
     for size in check_list(where, "hidden", hidden) if sweeps else [hidden]:
-        with blaming(f"{where}: hidden = {size!r}" if "hidden" in entry else where):
+        with blaming(f"{where}: hidden = {size!r}"):
             network = Network([inputs, size, 1], unit, **options)
         kind = f"product units with a {network.offset}"
         kind = kind if unit == "product" else f"{network.activation} summation units"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,6 +22,11 @@ PER_PROBLEM = ("errors", "levels", "tuning", "published", "failures")
 ACROSS = ("tests", "wins", "ranks", "networks", "sizes")
 LONG = ("runs", "profiles", "fits")
 OUTPUTS = ("report.html", "tables.tex", *(f"{name}.csv" for name in (*PER_PROBLEM, *ACROSS, *LONG)))
+OURS = re.compile(  # how each of them starts
+    rb"(problem,method,(run|runs|level|setting|measure|tuning|hidden|set),|problem,first,second,"
+    rb"|first,second,wins,|method,mean_rank,|data,method,first,"
+    rb"|% swarmprop|<!doctype html><!-- swarmprop)"
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,16 +63,13 @@ class Study:
             name: [row for outcome in self.outcomes for row in getattr(summaries, name)(outcome)]
             for name in PER_PROBLEM
         }
-        for name in ACROSS:
-            source = tables["tests"] if name == "wins" else self.outcomes
-            tables[name] = list(getattr(comparisons, name)(source))
-        return tables
+        return tables | {name: list(getattr(comparisons, name)(self.outcomes)) for name in ACROSS}
 
     def write(self, folder: str | os.PathLike[str]) -> None:
         """Write the CSV files, ``tables.tex`` and ``report.html``."""
         from swarmprop.studies.report.formats import write_csv, write_html, write_latex
 
-        Path(folder).mkdir(parents=True, exist_ok=True)
+        prepare_folder(Path(folder), [])
         for name in (*LONG, *self.tables):
             path = Path(folder, f"{name}.csv")
             if columns := self._columns(name):
@@ -103,6 +106,17 @@ class Study:
             f"<Study {self.layout['title']!r}: {len(self.outcomes)} problems, {len(methods)} "
             f"methods, {self.layout['runs']} runs each, {len(self.failures)} failed>"
         )
+
+
+def prepare_folder(folder: Path, inputs: list[Path]) -> None:
+    """Make the folder, and refuse it if a study's files would replace anything else."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for output in filter(Path.exists, (folder / name for name in OUTPUTS)):
+        if any(output.samefile(source) for source in inputs):
+            raise ValueError(f"{output} is an input of this study; write to another folder")
+        with output.open("rb") as file:
+            if not OURS.match(file.read(100)):
+                raise ValueError(f"{output} is not as a study wrote it, and would be lost; move it")
 
 
 def read_study(store: Store, computed: int = 0, reused: int = 0) -> Study:

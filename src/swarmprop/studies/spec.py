@@ -15,7 +15,7 @@ from swarmprop.engine.arguments import check_needs
 from swarmprop.engine.defaults import default_run
 from swarmprop.engine.limits import Limits, read_limits
 from swarmprop.engine.optimizer import Optimizer
-from swarmprop.studies.keys import blaming, check_keys, check_list, check_table, check_text
+from swarmprop.studies.keys import blaming, check_keys, check_list, check_table, check_text, plain
 from swarmprop.studies.methods import Method, Setting, read_methods
 from swarmprop.studies.problems import Variant, read_variants
 from swarmprop.studies.subjects import Fitted
@@ -68,7 +68,7 @@ class Spec:
 def read_spec(source: Source, runs: int | None = None) -> Spec:
     """From a mapping, a TOML file, or the name of a bundled spec."""
     if isinstance(source, Mapping):
-        where, given, file = "the spec", source, None
+        where, given, file = "the spec", plain(source), None
     elif isinstance(source, str | os.PathLike):
         where = os.fspath(source)
         file = Path(source) if Path(source).is_file() else BUNDLED.get(where, Path(source))
@@ -99,6 +99,7 @@ def read_spec(source: Source, runs: int | None = None) -> Spec:
 def _read_protocol(where: str, own: Mapping[str, Any], shared: Mapping[str, Any]) -> Protocol:
     budgeted = own if any(key in own for key in BUDGETS) else shared
     limits = read_limits(where, **{key: budgeted.get(key) for key in BUDGETS})
+    limits = {key: (float if key == "max_time" else int)(limit) for key, limit in limits.items()}
     given = {**shared, **own}
     levels = check_list(where, "levels", given.get("levels", LEVELS), 0)
     for level in levels:

@@ -17,7 +17,7 @@ from swarmprop.studies.dispatch import Dispatcher
 from swarmprop.studies.fits import drawn_inputs, store_fit
 from swarmprop.studies.plan import Plan
 from swarmprop.studies.pools import Pool, dask_pool, executor_pool, local_pool
-from swarmprop.studies.results import OUTPUTS, Study, read_study
+from swarmprop.studies.results import Study, prepare_folder, read_study
 from swarmprop.studies.spec import Source, Spec, read_spec
 from swarmprop.studies.store import FILE, Store, open_store
 from swarmprop.studies.subjects import Fitted
@@ -59,7 +59,7 @@ def run_study(
     checked = read_spec(spec, runs)
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory()) if out is None else out)
-        _prepare(folder, checked.files)
+        prepare_folder(folder, checked.files)
         store = stack.enter_context(open_store(folder / FILE))
         with ExitStack() as running:
             if executor is not None:
@@ -81,15 +81,6 @@ def load_study(folder: str | os.PathLike[str]) -> Study:
     path.stat()  # or SQLite would make a new file
     with open_store(path) as store:
         return read_study(store)
-
-
-def _prepare(folder: Path, inputs: list[Path]) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    for output in filter(Path.exists, (folder / name for name in OUTPUTS)):
-        if any(output.samefile(source) for source in inputs):
-            raise ValueError(f"{output} is an input of this study; write to another folder")
-        if not (folder / FILE).exists():
-            raise ValueError(f"{output} is not from a study, and would be lost; use another folder")
 
 
 def _run(spec: Spec, store: Store, pool: Pool, showing: ExitStack | None) -> tuple[int, int]:

@@ -139,7 +139,10 @@ def levels(outcome: Outcome) -> Iterator[Row]:
 def tuning(outcome: Outcome) -> Iterator[Row]:
     for names, cell in outcome.each():
         for tried in cell.tuning:
-            chosen = {"setting": tried.setting, "chosen": tried.setting == cell.setting}
+            chosen = {
+                "setting": tried.setting,
+                "chosen": tried.setting == cell.setting and FINISHED in tried.outcomes,
+            }
             yield names | chosen | _counts(tried) | _spread("error", tried, outcome.selected_by)
 
 

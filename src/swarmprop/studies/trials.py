@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import hashlib
 import math
-import pickle
 from dataclasses import dataclass
 from functools import lru_cache
 from time import perf_counter
+from traceback import walk_tb
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,8 +17,8 @@ from swarmprop.blas import one_blas_thread
 from swarmprop.engine.minimize import minimize
 from swarmprop.engine.optimizer import Optimizer
 from swarmprop.engine.result import Result
+from swarmprop.studies.parcels import Parcel
 from swarmprop.studies.records import FAILED, FINISHED, GRID, OVERFLOW, Record, pack
-from swarmprop.studies.sources import check_worker
 from swarmprop.studies.subjects import Fitted, Instance, Subject
 
 LONGEST_REASON = 500
@@ -135,21 +135,28 @@ def _generalisation(
     }
 
 
-def run_batch(subject: bytes, trial: bytes, runs: list[int]) -> tuple[list[Record], float]:
+def run_batch(subject: Parcel, trial: Parcel, runs: list[int]) -> tuple[list[Record], float]:
     """The records, and the seconds that they took. What raises here fails only its own run."""
     try:
-        loaded, (job, packages) = pickle.loads(subject), pickle.loads(trial)
-        check_worker(packages)
+        subject.open(), trial.open()  # imports are not timed
     except Exception as error:
         return [failure(run, "the worker could not load it", error) for run in runs], 0.0
     records, started = [], perf_counter()
     with one_blas_thread():
         for run in runs:
             try:
-                records.append(job.run(loaded, run))
+                records.append(trial.open().run(subject.open(), run))
             except (Exception, SystemExit) as error:
-                records.append(failure(run, "it raised", error))
+                records.append(failure(run, f"it raised{_place(error)}", error))
     return records, perf_counter() - started
+
+
+def _place(error: BaseException) -> str:
+    """The first line of code, on the way to an error, that is not swarmprop's."""
+    for frame, line in walk_tb(error.__traceback__):
+        if not (module := str(frame.f_globals.get("__name__"))).startswith("swarmprop."):
+            return f" in {module}, line {line}"
+    return ""
 
 
 def failure(run: int, what: str, error: BaseException) -> Record:

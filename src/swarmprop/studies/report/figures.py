@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -42,9 +42,16 @@ def _style(outcome: Outcome, method: str) -> dict[str, str]:
     return {"color": f"C{k % 10}", "linestyle": ("-", "--", ":", "-.")[k // 10 % 4]}
 
 
-def _canvas(rows: int, columns: int, height: float, legend: int = 0) -> tuple[Figure, list[Axes]]:
+def _columns(labels: Collection[str]) -> int:
+    """How many of a legend's entries fit across the figure."""
+    return max(1, min(5, 110 // (8 + max(map(len, labels), default=0))))
+
+
+def _canvas(
+    rows: int, columns: int, height: float, legend: Collection[str] = ()
+) -> tuple[Figure, list[Axes]]:
     """Margins are fixed, since fitting them would take longer than all the drawing."""
-    top, bottom = 0.35 + ROW * math.ceil(legend / 5), 0.5
+    top, bottom = 0.35 + ROW * math.ceil(len(legend) / _columns(legend)), 0.5
     figure = Figure((WIDTH, whole := top + rows * height + bottom - 0.4))
     margins = {"left": 0.09, "right": 0.98, "top": 1 - top / whole, "bottom": bottom / whole}
     axes = figure.subplots(rows, columns, squeeze=False, gridspec_kw=margins | {"hspace": 0.3})
@@ -53,15 +60,18 @@ def _canvas(rows: int, columns: int, height: float, legend: int = 0) -> tuple[Fi
 
 def _legend(figure: Figure, outcome: Outcome, methods: list[str], *first: Line2D) -> None:
     lines = [*first, *(Line2D([], [], label=m, **_style(outcome, m)) for m in methods)]  # type: ignore[arg-type]
-    legend = figure.legend(lines, ["-"] * len(lines), loc="upper center", ncols=5, frameon=False)
-    for text, line in zip(legend.get_texts(), lines, strict=True):
-        text.set_text(str(line.get_label()))  # a legend would drop a name that starts with _
+    labels = [str(line.get_label()) for line in lines]
+    legend = figure.legend(
+        lines, ["-"] * len(lines), loc="upper center", ncols=_columns(labels), frameon=False
+    )
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set_text(label)  # a legend would drop a name that starts with _
 
 
 def _profiles(outcome: Outcome) -> Figure:
     cells = {name: cell for name, cell in outcome.cells.items() if cell.profiles}
     sets = ["training error", "test error"] if outcome.has_data else ["error"]
-    figure, axes = _canvas(len(sets), 2, PANEL, len(cells))
+    figure, axes = _canvas(len(sets), 2, PANEL, cells)
     for k, panel in enumerate(axes):
         axis, which = ("evaluations", "iterations")[k % 2], k // 2
         curves = {name: cell.profiles[axis] for name, cell in cells.items()}
@@ -102,7 +112,7 @@ def _limits(targets: Floats) -> tuple[float, float]:
 
 
 def _curves(outcome: Outcome, fits: dict[str, Floats]) -> Figure:
-    figure, (panel,) = _canvas(1, 1, PANEL, len(fits) + 1)
+    figure, (panel,) = _canvas(1, 1, PANEL, ["the function", *fits])
     x, target, _ = next(iter(fits.values())).T
     (truth,) = panel.plot(x, target, color="0.8", linewidth=6, label="the function")
     low, high = _limits(target)

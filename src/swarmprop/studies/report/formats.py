@@ -48,7 +48,7 @@ def write_csv(columns: list[str], rows: Iterable[Row], file: TextIO) -> None:
 
 
 def write_latex(sections: list[Section], file: TextIO) -> None:
-    file.write("% These tables need \\usepackage{booktabs,adjustbox}.\n")
+    file.write("% swarmprop's tables need \\usepackage{booktabs,adjustbox}.\n")
     for section in sections:
         for title, header, rows, note, labels in section.sheets:
             caption = f"{section.title}: {title}. {note}".translate(LATEX).strip()

@@ -240,10 +240,11 @@ def medians(outcomes: list[Outcome], rows: list[Row]) -> Sheet:
 
 
 def ranks(rows: list[Row]) -> Sheet:
-    keys = ("mean_rank", "problems", "friedman_p")
+    keys = ("mean_rank", "evaluations", "problems", "friedman_p")
+    unequal = any(row["unequal_evaluations"] for row in rows)
     return Sheet(
-        "Friedman ranks",
-        ["method", "mean rank", "problems", "p"],
+        "Friedman ranks" + ", at unequal evaluations" * unequal,
+        ["method", "mean rank", "median evaluations", "problems", "p"],
         [[row["method"], *(number(row[key]) for key in keys)] for row in rows],
         "Methods are ranked by median error on each problem, from 1 for the best. "
         "A small p says that they are not all alike.",
