@@ -1,4 +1,4 @@
-"""Writes the example table beside this file: python examples/make_tables.py"""
+"""Writes the example tables beside this file: python examples/make_tables.py"""
 
 from pathlib import Path
 
@@ -18,13 +18,28 @@ def pipe_flow(rows=400, seed=0):
     return {"length_m": length, "diameter_m": diameter, "speed_ms": speed, "drop_kpa": measured}
 
 
+def tool_wear(rows=240, seed=0):
+    """A made-up log of cutting tests, with an identifier, a date and a category."""
+    rng = np.random.default_rng(seed)
+    material = rng.choice(["steel", "cast iron", "brass"], rows)
+    speed, feed = rng.uniform(80, 300, rows).round(), rng.uniform(0.05, 0.4, rows).round(2)
+    hardness = np.select([material == "steel", material == "cast iron"], [1.0, 0.7], 0.25)
+    wear = 0.05 + 0.6 * hardness * (speed / 200) ** 2.2 * feed**0.5
+    return {
+        "test_id": [f"T{number:03}" for number in range(1, rows + 1)],
+        "date": np.datetime64("2026-03-02") + np.arange(rows) // 8,
+        "material": material,
+        "speed_m_min": speed,
+        "feed_mm": feed,
+        "wear_mm": wear + 0.01 * rng.standard_normal(rows),
+    }
+
+
 if __name__ == "__main__":
-    columns = pipe_flow()
-    np.savetxt(
-        Path(__file__).with_name("pipe_flow.csv"),
-        np.column_stack(list(columns.values())),
-        fmt="%.4g",
-        delimiter=",",
-        header=",".join(columns),
-        comments="",
-    )
+    for make in (pipe_flow, tool_wear):
+        columns = make()
+        lines = [
+            ",".join(f"{cell:.4g}" if isinstance(cell, float) else str(cell) for cell in row)
+            for row in [columns, *zip(*columns.values(), strict=True)]
+        ]
+        Path(__file__).with_name(f"{make.__name__}.csv").write_text("\n".join(lines) + "\n")

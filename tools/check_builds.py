@@ -7,7 +7,6 @@ It builds what is committed, in a temporary folder.
 
 import os
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -57,7 +56,7 @@ def sdist():
 
 
 @cache
-def wheel(python=PYTHONS[0], name="gcc", **env):
+def wheel(python, name="gcc", **env):
     """A wheel from the sdist."""
     folder = Path(f"wheel-{python}-{name}")
     run("uv", "build", "--no-cache", "--wheel", "--python", python, "-o", folder, sdist(), **env)
@@ -65,7 +64,7 @@ def wheel(python=PYTHONS[0], name="gcc", **env):
 
 
 @cache
-def installed(python=PYTHONS[0]):
+def installed(python):
     return environment(f"installed-{python}", wheel(python), python=python)
 
 
@@ -74,7 +73,7 @@ def main_job(*python, simd=()):
 
 
 def core_tests(name, build, test=None):
-    python = environment(name, wheel(name=name, **build), "pytest", "hypothesis")
+    python = environment(name, wheel(PYTHONS[0], name, **build), "pytest", "hypothesis")
     return last_line(run(python, "-m", "pytest", "-q", *CORE_TESTS, cwd=source(), **test or {}))
 
 
@@ -91,14 +90,14 @@ def check_git():
 def check_lowest():
     requirements = ["--resolution", "lowest-direct", "-r", source() / "pyproject.toml"]
     python = environment("lowest", *requirements, "--extra", "test")
-    run("uv", "pip", "install", "--python", python, "--no-deps", wheel())
+    run("uv", "pip", "install", "--python", python, "--no-deps", wheel(PYTHONS[0]))
     # Old libraries use what the newest of their own dependencies have deprecated.
     tests = run(python, "-m", "pytest", "-q", "-W", "ignore::DeprecationWarning", cwd=source())
     return f"{main_job(python)}\n{last_line(tests)}"
 
 
 def check_auditwheel():
-    run("uvx", "--with", "patchelf", "auditwheel", "repair", "-w", "repaired", wheel())
+    run("uvx", "--with", "patchelf", "auditwheel", "repair", "-w", "repaired", wheel(PYTHONS[0]))
     (repaired,) = Path("repaired").iterdir()
     glibc = min(map(int, re.findall(r"manylinux_2_(\d+)", repaired.name)))
     assert glibc <= 28, repaired.name
@@ -140,14 +139,15 @@ def check_sanitizers():
 
 
 def check_no_avx():
-    emulated = ["qemu-x86_64", "-cpu", "Nehalem", installed()]
+    emulated = ["qemu-x86_64", "-cpu", "Nehalem", installed(PYTHONS[0])]
     return main_job(*emulated, simd=["baseline"])
 
 
 def check_aarch64():
     """Counts the fused multiply-adds and the divisions that work on whole NEON registers."""
     build = {"CC": "aarch64-linux-gnu-gcc", "_PYTHON_HOST_PLATFORM": "linux-aarch64"}
-    shutil.unpack_archive(wheel(name="aarch64", **build), "aarch64", "zip")
+    python = environment("cross", "setuptools", "cython", "numpy", "scipy")
+    run(python, "setup.py", "build_ext", "-b", Path("aarch64").absolute(), cwd=source(), **build)
     counts = []
     for library in sorted(Path("aarch64/swarmprop/_core").glob("*_*.so")):
         code = run("aarch64-linux-gnu-objdump", "-d", library)

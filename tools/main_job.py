@@ -28,7 +28,7 @@ assert sp.minimize(lambda x: ((x - 1) ** 2).sum(), [(-5, 5)] * 3, max_evals=2000
 with tempfile.TemporaryDirectory() as folder:
     table, model = Path(folder, "table.csv"), Path(folder, "model.json")
     np.savetxt(table, np.column_stack([X, y]), delimiter=",", header="a,b,y", comments="")
-    options = ["--unit", "product", "--out", model]
+    options = ["--unit", "product", "--out", model, "--plot", Path(folder, "fit.png")]
     subprocess.run([sys.executable, "-m", "swarmprop", "fit", table, *options], check=True)
     assert sp.load(model).formula() == "1.0 + 2.0*a*b**-0.5"
 

@@ -74,7 +74,7 @@ def test_files_that_cannot_be_used(swarmprop, example):
     [
         (lambda text: text[:50], "damaged"),
         (lambda text: "[]", "not a swarmprop model"),
-        (lambda text: text.replace('"version": 1', '"version": 99'), "upgrade"),
+        (lambda text: text.replace('"version": 2', '"version": 99'), "upgrade"),
         (lambda text: text.replace('"members"', '"other"'), "has no 'members'"),
         (lambda text: text.replace('"scale": [', '"scale": [1,'), "scale must be"),
         (lambda text: text.replace('"linear"', '"cubic"'), "damaged"),

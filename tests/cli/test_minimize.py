@@ -26,7 +26,7 @@ def test_a_curve_trains_a_network(swarmprop):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["rastrigrin"], "the functions are ackley, camel"),
+        (["rastrigrin"], "the functions are ackley, "),
         (["rosenbrock", "--dim", 1], "from 2 to 1,000,000"),
         (["sphere", "--dim", 10**9], "from 1 to 1,000,000"),
         (["sphere", "--max-evals", 0], "max_evals"),

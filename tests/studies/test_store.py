@@ -63,7 +63,7 @@ def test_a_changed_setting_reuses_nothing(study, spec, tmp_path, change):
 
 def test_a_changed_table_reuses_nothing_and_a_moved_one_all(study, spec, tmp_path):
     def reused(name, last):
-        (tmp_path / name).write_text("".join(f"{i},{i % 3}\n" for i in range(20)) + last)
+        (tmp_path / name).write_text("a,b\n" + "".join(f"{i},{i % 3}\n" for i in range(20)) + last)
         return study(spec | {"problems": [{"data": tmp_path / name}]}, tmp_path / "out").reused
 
     assert [reused("a.csv", "5,1"), reused("a.csv", "5,2"), reused("b.csv", "5,1")] == [0, 0, 10]

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import io
 import sys
 import warnings
+from typing import Any
 
 import typer
 
@@ -13,9 +15,10 @@ from swarmprop.cli.plugins import plugins
 from swarmprop.cli.predict import predict
 from swarmprop.cli.study import study
 
+USAGE_ERROR: Any = typer.BadParameter.__base__  # which Typer does not export
+
 app = typer.Typer(
     help="Train small neural networks with swarms, gradients and hybrids of the two.",
-    no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
@@ -30,11 +33,20 @@ app.command()(plugins)
 def main() -> None:
     """Run the command, and report a user's mistake in one line."""
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a name may have letters that a terminal lacks
+            stream.reconfigure(errors="backslashreplace")
     try:
-        app()
+        sys.exit(app(sys.argv[1:] or ["--help"], standalone_mode=False))
+    except typer.Abort:
+        sys.exit(130)
+    except USAGE_ERROR as error:
+        print(f"error: {error.format_message()} See --help.", file=sys.stderr)
+        sys.exit(2)
     except OSError as error:
-        sys.exit(
-            f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}"
-        )
+        message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    except MemoryError as error:
+        message = f"out of memory; use fewer rows, inputs or units. {error}"
     except ValueError as error:
-        sys.exit(f"error: {error}")
+        message = str(error)
+    sys.exit(f"error: {' '.join(message.splitlines())}")

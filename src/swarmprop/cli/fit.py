@@ -4,88 +4,68 @@ from __future__ import annotations
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-import numpy as np
 from typer import Argument, Option
 
-import swarmprop as sp
-from swarmprop._types import Floats
-from swarmprop.cli.outputs import open_output
-from swarmprop.cli.reports import AsJson, describe_stages, print_json, summarise_stages
-from swarmprop.models.samples import hold_out
-from swarmprop.models.storage import write_model
-from swarmprop.tables import open_table
+from swarmprop.cli import reading
+from swarmprop.cli.outputs import open_output, picture_format
+from swarmprop.cli.reports import AsJson, print_json
 
-HELD_OUT = 0.2
+
+def _columns(text: str) -> object:
+    return Option(metavar="COLUMNS", help=text)
 
 
 def fit(
-    file: Annotated[Path, Argument(help="A CSV or TSV file with a row per example.")],
-    target: Annotated[
-        str | None, Option(help="The column to predict; by default the last.")
-    ] = None,
+    file: Annotated[Path, Argument(help="A CSV, TSV or xlsx file with a row per example.")],
+    target: Annotated[str | None, Option(metavar="COLUMN", help="By default the last.")] = None,
     unit: Annotated[str, Option(help="sum, or product to find a formula.")] = "sum",
     hidden: Annotated[str, Option(help="A number of units, or auto, prune or topology.")] = "auto",
     method: Annotated[str, Option(help="A scheme of optimizers, such as pso+backprop.")] = "auto",
     seed: Annotated[int, Option(min=0, help="Sets the held-out rows and the search.")] = 0,
     out: Annotated[Path | None, Option(help="Save the model to this JSON file.")] = None,
+    plot: Annotated[Path | None, Option(help="Draw the fit to a PNG, SVG or PDF file.")] = None,
     as_json: AsJson = False,
+    task: Annotated[str, Option(help="regress or classify; auto classifies text.")] = "auto",
+    inputs: Annotated[list[str] | None, _columns("Learn from these alone.")] = None,
+    ignore: Annotated[list[str] | None, _columns("Do not learn from these.")] = None,
+    categorical: Annotated[list[str] | None, _columns("Take these as labels.")] = None,
+    missing: Annotated[str, Option(help="error, or drop to leave such rows out.")] = "error",
+    na: reading.Na = None,
+    sheet: reading.Sheet = None,
+    separator: reading.Separator = None,
+    decimal: reading.Decimal = None,
+    header_line: reading.HeaderLine = None,
 ) -> None:
     """Train a model on a table, and measure it on held-out rows."""
-    table = open_table(file)
-    (predicted,) = table.find([table.names[-1] if target is None else target])
-    used = [i for i, name in enumerate(table.names) if name and i != predicted]
-    if not used:
-        raise ValueError(f"{file} has one column; it needs inputs and a target")
-    inputs, target = [table.names[i] for i in used], table.names[predicted]
-    with open_output(out, file) as output:
-        values = table.numbers([*used, predicted])
-        X, y = values[:, :-1], values[:, -1]
-        test = hold_out(X, HELD_OUT, np.random.default_rng(seed))
-        if not test.any():
-            raise ValueError(f"{file} needs at least 3 rows with different inputs")
-        size = int(hidden) if hidden.isdecimal() else hidden
-        model = sp.SwarmRegressor(
-            unit, size, method, random_state=seed, progress=sys.stderr.isatty()
-        )
-        errors = model.fit(X, y, sample_weight=~test).predict(X) - y
-        model.name_columns(inputs, [target])
-        if output:
-            write_model(model.to_saved(), output)
-    report = {
-        "rows": len(X),
-        "inputs": inputs,
-        "target": target,
-        "train_rows": int((~test).sum()),
-        "test_rows": int(test.sum()),
-        "train_rmse": _rms(errors[~test]),
-        "test_rmse": _rms(errors[test]),
-        "hidden": model.hidden_,
-        "members": len(model.model_.members),
-        "method": model.method_,
-        "stages": summarise_stages(model.stages_),
-        "formula": model.formula() if unit == "product" else None,
-    }
+    from swarmprop.cli.summary import describe, draw, summarise
+    from swarmprop.engine.schemes import parse_scheme
+    from swarmprop.models.holdout import fit_and_test
+    from swarmprop.models.settings import Settings
+    from swarmprop.models.storage import write_model
+    from swarmprop.tables.examples import read_examples
+    from swarmprop.tables.layout import open_table
+    from swarmprop.tables.options import Notation, Roles
+
+    size = int(hidden) if hidden.isdecimal() else hidden
+    settings = Settings(unit, size, method, progress=sys.stderr.isatty())
+    settings.check("fit")
+    if method != "auto":
+        parse_scheme(method)
+    roles = Roles(target, inputs or (), ignore or (), categorical or (), task, missing)
+    form = picture_format(plot, out)
+    table = open_table(file, Notation(sheet, separator, decimal, header_line, na))
+    with open_output(out, file) as model_file, open_output(plot, file) as picture:
+        examples = read_examples(table, roles)
+        reading.tell(examples.notes)
+        tested = fit_and_test(examples, settings, seed)
+        report = summarise(examples, tested)
+        if model_file:
+            write_model(tested.saved, model_file)
+        if picture:
+            draw(examples, tested, picture.buffer, form)
     if as_json:
         print_json(report)
     else:
-        print(_describe(report, model.report() if unit == "product" else None, out))
-
-
-def _rms(errors: Floats) -> float:
-    return float(np.hypot.reduce(np.abs(errors)) / np.sqrt(errors.size))
-
-
-def _describe(report: dict[str, Any], law: str | None, out: Path | None) -> str:
-    lines = [
-        f"Read {report['rows']:,} rows: {report['target']} from {', '.join(report['inputs'])}",
-        f"Trained with {report['method'] or 'nothing, since no input varies'}",
-        *describe_stages(report["stages"]),
-        law or "The model is the mean of {members} networks of {hidden} units".format(**report),
-        "Training RMSE {train_rmse:.4g} on {train_rows:,} rows".format(**report),
-        "Held-out RMSE {test_rmse:.4g} on {test_rows:,} rows".format(**report),
-    ]
-    if out:
-        lines.append(f"Saved the model, trained without the held-out rows, to {out}")
-    return "\n".join(lines)
+        print(describe(report, tested.saved, out))

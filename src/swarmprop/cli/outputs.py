@@ -16,3 +16,13 @@ def open_output(path: Path | None, *inputs: Path) -> AbstractContextManager[Text
     if path.exists() and any(path.samefile(source) for source in inputs):
         raise ValueError(f"{path} is an input of this command; write to another file")
     return replacing(path)
+
+
+def picture_format(path: Path | None, other_output: Path | None) -> str:
+    if path is None:
+        return ""
+    if other_output and path.resolve() == other_output.resolve():
+        raise ValueError(f"--plot and --out are both {path}; give each its own file")
+    if (form := path.suffix.lower()[1:]) not in ("png", "svg", "pdf", "jpg", "jpeg"):
+        raise ValueError(f"--plot must end in .png, .svg, .pdf or .jpg, got {path}")
+    return form

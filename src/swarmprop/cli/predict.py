@@ -2,44 +2,44 @@
 
 from __future__ import annotations
 
-import csv
 import sys
 from pathlib import Path
 from typing import Annotated
 
-import numpy as np
 from typer import Argument, Option
 
+from swarmprop.cli import reading
 from swarmprop.cli.outputs import open_output
-from swarmprop.files import as_cell
-from swarmprop.models.model import decide
-from swarmprop.models.storage import read_model
-from swarmprop.tables import Table, open_table
 
 
 def predict(
     model_file: Annotated[Path, Argument(metavar="MODEL", help="A model that fit saved.")],
     file: Annotated[Path, Argument(help="A table with the model's input columns.")],
     out: Annotated[Path | None, Option(help="Write to this CSV file, not the screen.")] = None,
+    keep: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMNS", help="Copy these, such as an ID, to the output."),
+    ] = None,
+    probabilities: Annotated[bool, Option("--probabilities", help="Add each class's.")] = False,
+    na: reading.Na = None,
+    sheet: reading.Sheet = None,
+    separator: reading.Separator = None,
+    decimal: reading.Decimal = None,
+    header_line: reading.HeaderLine = None,
 ) -> None:
     """Predict a value for each row of a table."""
-    saved, table = read_model(model_file), open_table(file)
+    from swarmprop.cli.predictions import predict_table, write_predictions
+    from swarmprop.models.storage import read_model
+    from swarmprop.tables.layout import open_table
+    from swarmprop.tables.options import Notation
+
+    saved = read_model(model_file)
+    if probabilities and saved.classes is None:
+        raise ValueError(f"--probabilities is for classifiers, and {model_file} predicts numbers")
+    if out and out.suffix.lower() in (".xlsx", ".xls", ".ods"):
+        raise ValueError(f"predictions are written as CSV, so {out} should end in .csv")
+    table = open_table(file, Notation(sheet, separator, decimal, header_line, na))
     with open_output(out, model_file, file) as output:
-        predictions = saved.model.predict(table.numbers(_input_columns(saved.inputs, table)))
-        for row in np.flatnonzero(~np.isfinite(predictions).all(axis=1)):
-            raise ValueError(f"the model has no finite value for data row {row + 1} of {file}")
-        names = saved.targets
-        if saved.classes is not None:
-            labels = np.array([as_cell(label) for label in saved.classes.tolist()], dtype=object)
-            predictions = decide(predictions, labels, saved.flat).reshape(len(predictions), -1)
-            names = ("class",) if saved.flat else names
-        writer = csv.writer(output or sys.stdout, lineterminator="\n")
-        # The prefix also keeps a name that starts with = from becoming a spreadsheet formula.
-        writer.writerow(f"predicted_{name}" for name in names)
-        writer.writerows(map(np.ndarray.tolist, predictions))
-
-
-def _input_columns(inputs: tuple[str, ...], table: Table) -> list[int]:
-    if not table.has_header and len(table.names) == len(inputs):
-        return list(range(len(inputs)))
-    return table.find(inputs)
+        outputs, notes = predict_table(saved, table)
+        reading.tell(notes)
+        write_predictions(saved, outputs, table, keep or [], probabilities, output or sys.stdout)

@@ -2,9 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 from swarmprop._types import Floats, Indices
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 MESSAGES = {
     "converged": "converged",
@@ -36,7 +42,7 @@ class Stage:
         return f"{self.name} {MESSAGES[self.status]}"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Result:
     """The best point that was evaluated, and how the run went.
 
@@ -58,11 +64,25 @@ class Result:
     status: str
     message: str
     time: float
-    stages: tuple[Stage, ...] = field(repr=False)
-    history: Floats = field(repr=False)
-    history_nfev: Indices = field(repr=False)
-    history_time: Floats = field(repr=False)
-    snapshots: dict[int, Floats] = field(repr=False)
+    stages: tuple[Stage, ...]
+    history: Floats
+    history_nfev: Indices
+    history_time: Floats
+    snapshots: dict[int, Floats]
+
+    def __repr__(self) -> str:
+        names = "+".join(dict.fromkeys(stage.name for stage in self.stages))
+        x = np.array2string(self.x, precision=6, threshold=12, prefix="    x: ")
+        cost = f"{self.nfev:,} evaluations, {self.nit:,} iterations and {self.time:.3g} s"
+        lines = [self.message, f"fun: {self.fun:.10g}", f"  x: {x}", f" by: {names}, in {cost}"]
+        return "<Result: " + "\n  ".join(lines) + ">"
+
+    def plot(self, axes: Axes | None = None) -> Axes:
+        """Draw the best value after each iteration, in a colour for each optimizer."""
+        from swarmprop.plots import learning_curve, new_axes
+
+        learning_curve(axes := axes or new_axes()[0], self)
+        return axes
 
 
 @dataclass(frozen=True, eq=False)

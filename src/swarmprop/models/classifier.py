@@ -75,3 +75,13 @@ class SwarmClassifier(ClassifierMixin, SwarmEstimator):  # type: ignore[misc]
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         return decide(self._outputs(X), self.classes_, self._flat)
+
+    def _compare(self, axes: list[Any], outputs: Floats, y: np.ndarray) -> None:
+        from swarmprop.plots import confusion
+
+        predicted = decide(outputs, self.classes_, self._flat).reshape(len(outputs), -1)
+        for panel, both in zip(
+            axes, np.vstack([y.reshape(predicted.shape), predicted]).T, strict=True
+        ):
+            labels, codes = np.unique(both, return_inverse=True)
+            confusion(panel, list(map(str, labels)), *codes.reshape(2, -1))

@@ -4,22 +4,29 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, is_regressor
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from swarmprop._types import Floats
 from swarmprop.checks import read_seed
 from swarmprop.engine.optimizer import Optimizer
+from swarmprop.engine.result import Result
 from swarmprop.files import replacing
 from swarmprop.models.fitting import fit_model
+from swarmprop.models.frames import columns_of, learn_encoding
 from swarmprop.models.model import Model
 from swarmprop.models.settings import Settings, read_jobs
 from swarmprop.models.storage import Saved, write_model
 from swarmprop.problems.rows import read_sample_weight
+from swarmprop.tables.values import Encoding
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 
 class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
@@ -27,10 +34,23 @@ class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
     model_: Model
     _targets: tuple[str, ...]
     _flat: bool  # whether y was a vector
+    _categories: Encoding | None  # of a data frame's columns, if any had categories
+    _label: str | None = None
+    _searches: Sequence[Result] = ()
 
     def _validate(self, X: ArrayLike, y: ArrayLike, **options: bool) -> tuple[Floats, np.ndarray]:
         self.__dict__.pop("model_", None)  # a fit that fails must not leave half of the last one
-        return validate_data(self, X, y, dtype=np.float64, multi_output=True, **options)  # type: ignore[no-any-return]
+        self._categories = encoding = learn_encoding(X)
+        if encoding:
+            X = encoding.encode(columns_of(X, encoding))
+        rows, targets = validate_data(self, X, y, dtype=np.float64, multi_output=True, **options)
+        if encoding:
+            self._take_names(encoding.columns)
+        return rows, targets
+
+    def _take_names(self, columns: Sequence[str]) -> None:
+        self.feature_names_in_ = np.array([str(name) for name in columns], dtype=object)
+        self.n_features_in_ = len(columns)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
@@ -47,6 +67,7 @@ class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
         model, trainer = fit_model(X, y, weight, output, settings, rng)
         self._adopt(model)
         self.method_, self.stages_ = trainer.scheme, tuple(trainer.stages)
+        self._searches, self._label = trainer.searches, None
 
     def _adopt(self, model: Model) -> None:
         self.model_, self.hidden_ = model, model.network.sizes[1]
@@ -63,12 +84,16 @@ class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
             and np.isfinite(X).all()
         ):
             check_is_fitted(self)
+            if self._categories:
+                return self.to_saved().predict(
+                    columns_of(X, self._categories), read_jobs(self.n_jobs)
+                )
             X = validate_data(self, X, dtype=np.float64, reset=False)
         return self.model_.predict(np.asarray(X), read_jobs(self.n_jobs))
 
-    def _input_names(self) -> tuple[str, ...]:
+    def _encoding(self) -> Encoding:
         unnamed = (f"x{i}" for i in range(self.n_features_in_))
-        return tuple(getattr(self, "feature_names_in_", unnamed))
+        return self._categories or Encoding(tuple(getattr(self, "feature_names_in_", unnamed)))
 
     def name_columns(self, inputs: Sequence[str], targets: Sequence[str] = ()) -> Self:
         """After a fit on an array, name its columns as a data frame would have."""
@@ -76,11 +101,49 @@ class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
         if len(inputs) != self.n_features_in_ or len(targets) not in (0, len(self._targets)):
             counts = f"{self.n_features_in_} inputs and {len(self._targets)} targets"
             raise ValueError(f"the model has {counts}, got {len(inputs)} and {len(targets)} names")
+        if self._categories and tuple(inputs) != self._categories.columns:
+            raise ValueError("a model with categories keeps the names of its data frame")
         if len(set(inputs)) < len(inputs):
             raise ValueError(f"the inputs need different names, got {list(inputs)}")
         self._targets = tuple(map(str, targets)) or self._targets
-        self.feature_names_in_ = np.array([str(name) for name in inputs], dtype=object)
+        self._take_names(inputs)
         return self
+
+    def plot(self, X: ArrayLike | None = None, y: ArrayLike | None = None) -> Figure:
+        """Draw the learning curve; and for any rows given, predicted against actual."""
+        from swarmprop.models.pictures import draw_learning
+        from swarmprop.plots import new_axes
+
+        check_is_fitted(self)
+        if (X is None) != (y is None) or (X is None and not self._searches):
+            raise ValueError("plot needs both X and y, or neither; a loaded model needs both")
+        compared = (
+            0 if X is None else len(self._targets) if is_regressor(self) or not self._flat else 1
+        )
+        axes = new_axes(bool(self._searches) + compared)
+        if self._searches:
+            draw_learning(axes[0], self._searches)
+        if X is not None:
+            self._compare(axes[-compared:], self._outputs(X), np.asarray(y))
+        return axes[0].figure  # type: ignore[return-value]
+
+    def _compare(self, axes: list[Axes], outputs: Floats, y: np.ndarray) -> None:
+        raise NotImplementedError
+
+    def __repr__(self, N_CHAR_MAX: int = 700) -> str:
+        """Once fitted, it also says what was learned."""
+        own: str = super().__repr__(N_CHAR_MAX)
+        if not hasattr(self, "model_"):
+            return own
+        model, inputs = self.model_, self._encoding().inputs
+        sizes = ":".join(map(str, model.network.sizes))
+        learned = f"the mean of {len(model.members)} networks of {sizes}"
+        if model.laws:
+            laws = zip(self._targets, model.laws, strict=True)
+            learned = "; ".join(
+                f"{y} = {law.formula().write(inputs, model.signed)}" for y, law in laws
+            )
+        return f"<{own}: {learned}>"
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a JSON model file, which ``swarmprop.load`` and ``swarmprop predict`` read."""
@@ -94,7 +157,14 @@ class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
         parameters = {name: _plain(value) for name, value in self.get_params().items()}
         named, classes = hasattr(self, "feature_names_in_"), getattr(self, "classes_", None)
         return Saved(
-            self.model_, self._input_names(), self._targets, named, self._flat, classes, parameters
+            self.model_,
+            self._encoding(),
+            self._targets,
+            named,
+            self._flat,
+            classes,
+            parameters,
+            self._label,
         )
 
     @classmethod
@@ -103,11 +173,13 @@ class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
             **{k: v for k, v in saved.parameters.items() if k in cls._get_param_names()}
         )
         estimator._adopt(saved.model)
-        estimator.n_features_in_ = len(saved.inputs)
+        estimator.n_features_in_ = len(saved.encoding.columns)
+        estimator._categories = saved.encoding if saved.encoding.categories else None
+        estimator._label = saved.label
         estimator._targets, estimator._flat = saved.targets, saved.flat
         if saved.classes is not None:
             estimator.classes_ = saved.classes
-        return estimator.name_columns(saved.inputs) if saved.named else estimator
+        return estimator.name_columns(saved.encoding.columns) if saved.named else estimator
 
 
 def _plain(value: Any) -> Any:

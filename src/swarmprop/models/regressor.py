@@ -92,6 +92,13 @@ class SwarmRegressor(RegressorMixin, SwarmEstimator):  # type: ignore[misc]
         outputs = self._outputs(X)
         return outputs[:, 0] if self._flat else outputs
 
+    def _compare(self, axes: list[Any], outputs: Floats, y: np.ndarray) -> None:
+        from swarmprop.plots import predicted_against_actual
+
+        columns = zip(y.astype(float).reshape(outputs.shape).T, outputs.T, strict=True)
+        for panel, name, points in zip(axes, self._targets, columns, strict=True):
+            predicted_against_actual(panel, name, {"rows": points}, bool(self.model_.laws))
+
     def law(self, output: int | None = None) -> LawReport:
         """Exponents, standard errors, input ranges and the other formulas, as data."""
         check_is_fitted(self)
@@ -111,11 +118,11 @@ class SwarmRegressor(RegressorMixin, SwarmEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         if output is None and len(self.model_.laws) > 1:
             return [str(self.formula(terms, output=k)) for k in range(len(self.model_.laws))]
-        return self.law(output).formula(terms).write(self._input_names(), self.model_.signed)
+        return self.law(output).formula(terms).write(self._encoding().inputs, self.model_.signed)
 
     def report(self) -> str:
         """The formula, and all that it takes to judge it, as text."""
         self.law(0)
-        names, signed = self._input_names(), self.model_.signed
+        names, signed = self._encoding().inputs, self.model_.signed
         laws = zip(self._targets, self.model_.laws, strict=True)
         return "\n\n".join(f"{target} = {law.describe(names, signed)}" for target, law in laws)

@@ -16,16 +16,16 @@ MAX_HIDDEN = 10_000
 class Settings:
     """``SwarmRegressor`` documents these."""
 
-    unit: str
-    hidden: int | str
-    method: str | Optimizer
-    activation: str
-    penalty: float | str
-    members: int | str
-    max_hidden: int | None
-    topology_method: str | Optimizer
-    n_jobs: int | None
-    progress: bool
+    unit: str = "sum"
+    hidden: int | str = "auto"
+    method: str | Optimizer = "auto"
+    activation: str = "tanh"
+    penalty: float | str = "auto"
+    members: int | str = "auto"
+    max_hidden: int | None = None
+    topology_method: str | Optimizer = "de"
+    n_jobs: int | None = None
+    progress: bool = False
     error: str = "auto"
     max_exponent: float = 8.0
 

@@ -16,9 +16,10 @@ from swarmprop.models.laws.formulas import Factor, Formula, LawReport, Term
 from swarmprop.models.model import Model
 from swarmprop.models.scaling import Scaling
 from swarmprop.problems.network import Network
+from swarmprop.tables.values import GUESSES, Column, Encoding
 
 FORMAT = "swarmprop-model"
-VERSION = 1
+VERSION = 2  # version 1 is the same, without the keys "encoding" and "label"
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,12 +34,26 @@ class Saved:
     """
 
     model: Model
-    inputs: tuple[str, ...]
+    encoding: Encoding
     targets: tuple[str, ...]
     named: bool
     flat: bool
     classes: np.ndarray | None
     parameters: dict[str, Any]
+    label: str | None = None  # the name of the column of classes
+
+    def predict(self, columns: list[Column], threads: int | None = None) -> Floats:
+        """The outputs for matched columns, whose list it empties.
+
+        A row with an unseen category gets the mean over the known ones.
+        """
+        pairs = zip(self.encoding.columns, columns, strict=True)
+        unseen = np.any([self.encoding.unseen(*pair) for pair in pairs], axis=0)
+        guesses = self.encoding.guesses(columns, unseen) if unseen.any() else ()
+        guessed = sum(self.model.predict(X, threads) / GUESSES for X in guesses)
+        outputs = self.model.predict(self.encoding.encode(columns), threads)
+        outputs[unseen] = guessed
+        return outputs
 
 
 def write_model(saved: Saved, file: TextIO) -> None:
@@ -49,12 +64,14 @@ def write_model(saved: Saved, file: TextIO) -> None:
         "format": FORMAT,
         "version": VERSION,
         "network": asdict(model.network),
-        "inputs": _describe(saved.inputs, model.input_scaling)
+        "inputs": _describe(saved.encoding.inputs, model.input_scaling)
         | {"named": saved.named, "signed": model.signed},
         "targets": _describe(saved.targets, model.target_scaling) | {"flat": saved.flat},
         "classes": None
         if classes is None
         else {"labels": classes.tolist(), "dtype": classes.dtype.str},
+        "label": saved.label,
+        "encoding": asdict(saved.encoding) if saved.encoding.categories else None,
         "parameters": saved.parameters,
         "laws": [asdict(law) for law in model.laws],
         "members": model.members.tolist(),
@@ -81,12 +98,12 @@ def read_model(path: str | os.PathLike[str]) -> Saved:
             f"version {VERSION}; upgrade swarmprop"
         )
     try:
-        if version != VERSION:
+        if version not in range(1, VERSION + 1):
             raise ValueError(f"its version is {version!r}")
         return _parse(document)
     except KeyError as error:
         raise ValueError(f"{path} is damaged: it has no {error}") from None
-    except (TypeError, ValueError, OverflowError) as error:
+    except (AttributeError, TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{path} is damaged: {error}") from None
 
 
@@ -109,9 +126,25 @@ def _parse(document: dict[str, Any]) -> Saved:
         classes = classes if dtype.kind == "U" else classes.astype(dtype)
     model = Model(network, members, input_scaling, target_scaling, signed, laws)
     named, flat = bool(inputs["named"]), bool(targets["flat"])
-    return Saved(
-        model, input_names, target_names, named, flat, classes, dict(document["parameters"])
+    encoding, parameters = (
+        _encoding(document.get("encoding"), input_names),
+        dict(document["parameters"]),
     )
+    label = document.get("label") and str(document["label"])
+    return Saved(model, encoding, target_names, named, flat, classes, parameters, label)
+
+
+def _encoding(part: dict[str, Any] | None, inputs: tuple[str, ...]) -> Encoding:
+    if part is None:
+        return Encoding(inputs)
+    categories = {
+        name: {level: float(share) for level, share in levels.items()}
+        for name, levels in part["categories"].items()
+    }
+    encoding = Encoding(tuple(part["columns"]), categories)
+    if encoding.inputs != inputs or not all(categories.values()):
+        raise ValueError("its encoding does not give its inputs")
+    return encoding
 
 
 def _law(law: dict[str, Any], inputs: int) -> LawReport:

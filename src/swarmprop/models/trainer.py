@@ -30,13 +30,15 @@ class Trainer:
         #: Backprop in batches needs the output weights in the search.
         self.solves_output = self.named is None or not _takes_batches(self.named)
         self.stages: list[Stage] = []
+        self.searches: list[Result] = []  # the explorations
         self.scheme = ""  # of the last exploration
 
     def explore(self, problem: Problem, auto: str, x0: Floats | None = None) -> Result:
         """Search afresh, with the named method or else the scheme ``auto``."""
         method = _parse(auto) if self.named is None else _limited(self.named)
         self.scheme = auto if self.named is None else str(method)
-        return self.run(problem, method, x0)
+        self.searches.append(self.run(problem, method, x0))
+        return self.searches[-1]
 
     def refine(self, problem: Problem, auto: str, x0: Floats) -> Result:
         """Go on from x0 after a small change, with the last stage of the named method."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,9 +16,12 @@ from swarmprop.problems.network import Network
 from swarmprop.problems.rows import require_finite
 from swarmprop.studies.keys import blaming, check_keys, check_list, check_text
 from swarmprop.studies.subjects import Dealt, Fitted, Plain, Shifted, Subject
-from swarmprop.tables import open_table
+from swarmprop.tables.options import Notation, Roles
+from swarmprop.tables.values import Labels
 
 NETWORK = ("unit", "hidden", "activation", "offset", "scale_inputs", "scale_targets")
+NOTATION = ("sheet", "separator", "decimal", "header_line", "na")
+ROLES = ("target", "inputs", "ignore", "categorical", "missing")
 TABLE_HIDDEN = {"sum": 8, "product": 4}
 
 
@@ -39,13 +43,16 @@ def read_variants(
         check_keys(where, entry, (*own, *shared_keys))
 
     if ("function" in entry) == ("data" in entry):
-        keys("function", "data", "dim", "shift", "rotate", "target", *NETWORK)
+        keys("function", "data", "dim", "shift", "rotate", *NOTATION, *ROLES, *NETWORK)
         raise ValueError(f"{where}: give one of the keys 'function' and 'data'")
     if "data" in entry:
-        keys("data", "target", *NETWORK)
+        keys("data", *(NOTATION + ROLES) * isinstance(entry["data"], str | os.PathLike), *NETWORK)
         with blaming(f"{where}: data"):
-            data, file = _read_data(entry, folder)
-        return _networks(where, entry, data, "", file.stem if file else "data", file)
+            data, file, notes = _read_data(entry, folder)
+        for note in notes[1:]:
+            warnings.warn(f"{file}: {note}", stacklevel=2)
+        variants = _networks(where, entry, data, "", file.stem if file else "data", file)
+        return [v._replace(detail="; ".join([*notes, v.detail])) for v in variants]
 
     function = entry["function"]
     source = function if isinstance(function, str) else ""
@@ -75,16 +82,26 @@ def _flag(where: str, entry: Mapping[str, Any], key: str, default: bool) -> bool
     return bool(value)
 
 
-def _read_data(entry: Mapping[str, Any], folder: Path) -> tuple[Dealt, Path | None]:
-    data, file = entry["data"], None
+def _read_data(entry: Mapping[str, Any], folder: Path) -> tuple[Dealt, Path | None, list[str]]:
+    data, file, notes = entry["data"], None, list[str]()
     if isinstance(data, str | os.PathLike):
-        table = open_table(file := folder / data)
-        target = check_text("its table", "target", entry.get("target", table.names[-1]))
-        (predicted,) = table.find([target])
-        values = table.numbers([i for i, n in enumerate(table.names) if n and i != predicted])
-        data = values, table.numbers([predicted])[:, 0]
-    if not isinstance(data, tuple) or len(data) != 2:
-        raise ValueError(f"it must be the path of a table, or a pair (X, y), got {data!r}")
+        from swarmprop.tables.examples import read_examples
+        from swarmprop.tables.layout import open_table
+
+        notation, roles = (
+            {key: entry[key] for key in keys if key in entry} for keys in (NOTATION, ROLES)
+        )
+        examples = read_examples(
+            open_table(file := folder / data, Notation(**notation)), Roles(**roles)
+        )
+        if isinstance(examples.y, Labels):
+            raise ValueError(f"a study predicts numbers, and {examples.target!r} holds text")
+        data = examples.X, examples.y
+        notes = [f"{len(examples.X):,} rows of {examples.target}", *examples.notes]
+    elif not isinstance(data, tuple | list) or len(data) != 2:
+        raise ValueError(
+            f"it must be the path of a table, or a pair (X, y), got {type(data).__name__}"
+        )
     X, y = as_floats("X", data[0]), as_floats("y", data[1])
     if X.ndim != 2 or y.shape != X.shape[:1]:
         raise ValueError(f"X must be (rows, inputs) and y (rows,), got {X.shape} and {y.shape}")
@@ -93,7 +110,7 @@ def _read_data(entry: Mapping[str, Any], folder: Path) -> tuple[Dealt, Path | No
     dealt = Dealt(np.ascontiguousarray(X), np.ascontiguousarray(y))
     if not all(len(rows.y) for rows in dealt.draw(0)):
         raise ValueError("it needs at least 5 rows with different inputs")
-    return dealt, file
+    return dealt, file, notes
 
 
 def _networks(

@@ -1,0 +1,102 @@
+"""A saved model's predictions for a table, and the CSV that holds them."""
+
+from __future__ import annotations
+
+import csv
+from collections.abc import Iterable, Sequence
+from typing import TextIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from swarmprop._types import Floats
+from swarmprop.files import as_cell
+from swarmprop.models.model import decide
+from swarmprop.models.storage import Saved
+from swarmprop.tables.cells import is_number
+from swarmprop.tables.columns import read_columns
+from swarmprop.tables.examples import named
+from swarmprop.tables.kinds import code_fault, missing_code
+from swarmprop.tables.layout import Table
+from swarmprop.tables.values import Labels, gaps
+
+ROWS_AT_ONCE = 2**15
+
+
+def predict_table(saved: Saved, table: Table) -> tuple[Floats, list[str]]:
+    """The outputs, which are NaN for a row that has none, and notes on unusual rows."""
+    encoding, notes = saved.encoding, list(table.notes)
+
+    def note(rows: NDArray[np.bool_], what: str) -> None:
+        if count := int(rows.sum()):
+            line, _ = table.locate(int(rows.argmax()))
+            notes.append(f"{count:,} of {len(rows):,} rows, the first on line {line}, {what}")
+
+    names = encoding.columns
+    if not table.has_header and len(table.names) == len(names):
+        positions = list(range(len(names)))
+        notes.append(f"there is no header, so the columns are taken as {', '.join(names)}")
+    else:
+        positions = table.find(names)
+    wanted = {i: name in encoding.categories for i, name in zip(positions, names, strict=True)}
+    columns = read_columns(table, wanted).columns
+    incomplete = gaps(columns[0])
+    for k, (name, column) in enumerate(zip(names, columns, strict=True)):
+        incomplete = incomplete | gaps(column)
+        note(gaps(column), f"have no {name!r}, and get no prediction")
+        if isinstance(column, Labels):
+            columns[k] = matched = encoding.match(name, column)
+            for level in matched.levels[len(encoding.categories[name]) :][:1]:
+                what = f"have an unseen {name!r} like {level!r}, and get the mean over the rest"
+                note(encoding.unseen(name, matched), what)
+        elif table.na is None and (row := missing_code(column)) is not None:
+            table.refuse(row, positions[k], code_fault(column[row]))
+    del column
+    outputs = saved.predict(columns)
+    broken = ~np.isfinite(outputs).all(axis=1)
+    note(broken & ~incomplete, "are at a pole of the model, and get no prediction")
+    outputs[broken | incomplete] = np.nan
+    return outputs, notes
+
+
+def write_predictions(
+    saved: Saved,
+    outputs: Floats,
+    table: Table,
+    keep: Sequence[str],
+    probabilities: bool,
+    file: TextIO,
+) -> None:
+    """A row for each row of the table. The prefixes also keep names from becoming formulas."""
+    kept = named(table, keep)
+    header = [as_cell(table.names[i]) for i in kept]
+    names = [saved.label or "class"] if saved.classes is not None and saved.flat else saved.targets
+    header += [f"predicted_{name}" for name in names]
+    header += [f"probability_{name}" for name in saved.targets] * probabilities
+    writer = csv.writer(file, lineterminator="\n")
+    writer.writerow(header)
+    rows = table.grid.rows(table.head[0][0]) if kept else iter(())
+    for first in range(0, len(outputs), ROWS_AT_ONCE):
+        some = outputs[first : first + ROWS_AT_ONCE]
+        block = (some if saved.classes is None else _classes(saved, some, probabilities)).astype(
+            object
+        )
+        block[np.isnan(some[:, 0])] = ""
+        cells: Iterable[list[object]] = block.tolist()
+        if kept:
+            cells = (
+                [*(_copied(row[i]) for i in kept), *own]
+                for own, (_, row) in zip(cells, rows, strict=False)
+            )
+        writer.writerows(cells)
+
+
+def _copied(cell: str) -> object:
+    return cell if is_number(cell) else as_cell(cell)
+
+
+def _classes(saved: Saved, outputs: Floats, probabilities: bool) -> np.ndarray:
+    assert saved.classes is not None
+    labels = np.array([as_cell(label) for label in saved.classes.tolist()], dtype=object)
+    chosen = decide(outputs, labels, saved.flat).reshape(len(outputs), -1)
+    return np.hstack([chosen, outputs]) if probabilities else chosen

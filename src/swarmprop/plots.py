@@ -1,0 +1,80 @@
+"""Pictures of runs and models. Each draws on the axes that it is given, or on a new figure's."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from swarmprop._types import Floats
+
+if TYPE_CHECKING:
+    from swarmprop.engine.result import Result
+
+MOST_POINTS = 2000
+MOST_WRITTEN = 15  # classes whose counts are written in their squares
+LITERAL: dict[str, Any] = {"parse_math": False}  # or a name with $ would be set as mathematics
+
+
+def new_axes(count: int = 1) -> list[Axes]:
+    from matplotlib import pyplot
+
+    figure = pyplot.figure(figsize=(5.5 * count, 4.4), layout="constrained")
+    return list(figure.subplots(1, count, squeeze=False).flat)
+
+
+def learning_curve(axes: Axes, result: Result, others: Sequence[Result] = ()) -> None:
+    """The best value so far, in a colour for each optimizer, with other runs in grey behind it."""
+    for k, other in enumerate(others):
+        label = "other searches" if k == 0 else None
+        axes.plot(np.arange(1, other.nit + 1), other.history, color="0.85", lw=1, label=label)
+    names = list(dict.fromkeys(stage.name for stage in result.stages))
+    owners = np.repeat([names.index(s.name) for s in result.stages], [s.nit for s in result.stages])
+    owners = np.pad(owners, (0, max(0, result.nit - len(owners))))[: result.nit]
+    for k, name in enumerate(names or ["run"]):
+        shown = owners == k
+        shown[:-1] |= shown[1:]  # joined to the iteration before
+        values = np.where(shown, result.history, np.nan)
+        marker = "." if result.nit < 30 else ""
+        axes.plot(
+            np.arange(1, result.nit + 1), values, f"C{k % 10}{marker}-", label=name.lstrip("_")
+        )
+    finite = result.history[np.isfinite(result.history)]
+    if len(finite) and finite.min() >= 0 and finite.max() > 0:
+        axes.set_yscale("log")
+    axes.set(xlabel="iteration", ylabel="best value so far")
+    axes.legend(frameon=False)
+
+
+def predicted_against_actual(
+    axes: Axes, name: str, sets: dict[str, tuple[Floats, Floats]], logarithmic: bool = False
+) -> None:
+    """``sets`` has the targets and the predictions of each set of rows."""
+    ends = []
+    for label, (actual, predicted) in sets.items():
+        step = -(-len(actual) // MOST_POINTS)
+        axes.plot(actual[::step], predicted[::step], ".", markersize=4, alpha=0.7, label=label)
+        ends += [actual.min(), actual.max()]
+    axes.plot(line := [min(ends), max(ends)], line, color="0.6", lw=1, zorder=0)
+    if logarithmic and all(min(a.min(), p.min()) > 0 for a, p in sets.values()):
+        axes.set(xscale="log", yscale="log")
+    axes.set_xlabel(f"actual {name}", **LITERAL)
+    axes.set_ylabel(f"predicted {name}", **LITERAL)
+    if len(sets) > 1:
+        axes.legend(frameon=False)
+
+
+def confusion(axes: Axes, labels: Sequence[str], actual: np.ndarray, predicted: np.ndarray) -> None:
+    """``actual`` and ``predicted`` are positions in ``labels``."""
+    size = len(labels)
+    counts = np.bincount(predicted * size + actual, minlength=size * size).reshape(size, size)
+    axes.imshow(counts, cmap="Blues", origin="lower", vmin=0)
+    if size <= MOST_WRITTEN:
+        for (row, column), count in np.ndenumerate(counts):
+            colour = "white" if count > counts.max() / 2 else "black"
+            axes.text(column, row, f"{count:,}", ha="center", va="center", color=colour)
+    axes.set_xticks(range(size), labels, rotation=45, ha="right", **LITERAL)
+    axes.set_yticks(range(size), labels, **LITERAL)
+    axes.set(xlabel="actual", ylabel="predicted")

@@ -1,0 +1,53 @@
+"""What the text of a single cell looks like."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+
+MISSING = ("na", "n/a", "#n/a", "nan", "null", "<na>", "?", "-", "--")
+MISSING_NUMBER = ("none", ".")  # which as a category may mean just what they say
+
+NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?")
+GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")  # 1,234 may be a thousand or about one
+#: With each decimal mark, a number whose thousands are set off.
+THOUSANDS = {
+    ".": r"[-+]?[1-9][0-9]{0,2}([,' ][0-9]{3})+(\.[0-9]*)?",
+    ",": r"[-+]?[1-9][0-9]{0,2}([.' ][0-9]{3})+(,[0-9]*)?",
+}
+QUANTITY = re.compile(r"[<>~≈≤≥$€£¥(]{0,2} ?[-+]?[0-9][0-9.,' ]*(e[-+]?\d+)? ?[^\d\s]{0,9}[23]?")
+
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_TIME = r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([ap]m|z|utc|[-+]\d\d:?\d\d)?"
+_DAY = "|".join(
+    [
+        r"\d{4}([-/.])\d{1,2}\2\d{1,2}",
+        r"\d{1,2}([-/.])\d{1,2}\3(\d\d|\d{4})",
+        r"(19|20)\d\d-(0\d|1[012])",
+        rf"(\d{{1,2}}[-. ]*)?{_MONTH}[- ]\d{{2,4}}",
+        rf"\d{{1,2}}[- ]{_MONTH}",
+        rf"([a-z]+,? )?{_MONTH} \d{{1,2}}(st|nd|rd|th)?,? \d{{4}}",
+    ]
+)
+DATE = re.compile(rf"({_DAY})([t,]? ?{_TIME})?|{_TIME}", re.IGNORECASE)
+
+_UNIT = (
+    r"[GMkcdmuµμn]?(m|g|s|A|K|mol|Hz|N|Pa|J|Wh?|V|Ω|[Ll]|bar|t)"
+    r"|°?[CF]|°|deg[CF]?|rad|min|h|hr|sec|days?|years?|rpm|rev|dB|psi|in|ft|lbs?|ppm|%|1|-"
+)
+UNIT = re.compile(rf"[\[(].*[\])]|units?|(({_UNIT})(\^?-?[123]|[²³])?([/*·. ]|$))+")
+
+
+def plain(cell: str) -> str:
+    return " ".join(cell.replace("\N{MINUS SIGN}", "-").split())
+
+
+def fold(name: str) -> str:
+    """Names that differ only in letter case, spacing or a final full stop are the same name."""
+    return "_".join(unicodedata.normalize("NFKC", name).casefold().split()).removesuffix(".")
+
+
+def is_number(cell: str) -> bool:
+    """In any notation that we read."""
+    text = plain(cell)
+    return any(re.fullmatch(pattern, text) for pattern in (NUMBER.pattern, *THOUSANDS.values()))

@@ -1,0 +1,136 @@
+"""Turns columns of cells into numbers or labels."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from swarmprop._core.threads import usable_cpus
+from swarmprop._types import Floats, Indices
+from swarmprop.tables.cells import GROUPED, NUMBER, QUANTITY, THOUSANDS, is_number, plain
+from swarmprop.tables.grids import as_numpy, too_large
+from swarmprop.tables.layout import Table
+from swarmprop.tables.options import MAX_CELLS
+from swarmprop.tables.values import Column, Labels
+
+
+class Fault(NamedTuple):
+    row: int  # of the batch
+    text: str
+
+
+class Read(NamedTuple):
+    columns: list[Column]
+    last_label: str  # the first cell of the last row
+
+
+def read_columns(table: Table, wanted: Mapping[int, bool]) -> Read:
+    """``wanted`` says of each position whether it holds labels, and not numbers."""
+    parts: dict[int, list[Any]] = {column: [] for column in wanted}
+    levels: dict[int, dict[str, int]] = {column: {} for column in wanted if wanted[column]}
+    done, last = 0, ""
+
+    def convert(column: int, cells: Any) -> Floats | Indices | Fault:
+        return _codes(table, cells, levels[column]) if wanted[column] else _numbers(table, cells)
+
+    with ThreadPoolExecutor(min(usable_cpus(), 8)) as pool:
+        for batch in table.grid.batches(table.head[0][0], len(table.names)):
+            converted = dict(
+                zip(wanted, pool.map(convert, wanted, [batch[c] for c in wanted]), strict=True)
+            )
+            if faults := [(v.row, c, v.text) for c, v in converted.items() if isinstance(v, Fault)]:
+                row, column, text = min(faults)
+                table.refuse(done + row, column, text)
+            for column, values in converted.items():
+                parts[column].append(values)
+            done, last = done + len(batch[0]), batch[0][-1].as_py()
+            if done * len(table.names) > MAX_CELLS:
+                raise too_large(table.path)
+    columns: list[Column] = []
+    for column in wanted:
+        joined = np.concatenate(parts.pop(column))
+        columns.append(Labels(joined, list(levels[column])) if wanted[column] else joined)
+    pa.default_memory_pool().release_unused()
+    return Read(columns, plain(last))
+
+
+def _codes(table: Table, cells: Any, levels: dict[str, int]) -> Indices:
+    encoded, missing = cells.dictionary_encode(), table.missing_words(False)
+    texts = (_label(cell) for cell in encoded.dictionary.to_pylist())
+    codes = [-1 if t.lower() in missing else levels.setdefault(t, len(levels)) for t in texts]
+    return np.array(codes, dtype=np.intp).take(as_numpy(encoded.indices))
+
+
+def _label(cell: str) -> str:
+    """2.0 is the same label as 2."""
+    text = plain(cell)
+    return whole[1] if (whole := re.fullmatch(r"(-?\d+)[.,]0{1,2}", text)) else text
+
+
+def _numbers(table: Table, cells: Any) -> Floats | Fault:
+    if table.decimal and not (table.decimal == "," and _has(cells, b".")):
+        with suppress(pa.ArrowInvalid):
+            pointed = pc.replace_substring(cells, ",", ".") if table.decimal == "," else cells
+            values = as_numpy(pointed.cast(pa.float64()))
+            if np.isfinite(values).all():
+                return _without_codes(table, values.copy())
+    return _untidy_numbers(table, cells)
+
+
+def _has(cells: Any, mark: bytes) -> bool:
+    return mark in cells.buffers()[2].to_pybytes()
+
+
+def _untidy_numbers(table: Table, cells: Any) -> Floats | Fault:
+    def where(pattern: str) -> Any:
+        return pc.match_substring_regex(cells, f"^({pattern})$")
+
+    cells = pc.replace_substring_regex(pc.utf8_trim_whitespace(cells), "[\u00a0\u202f]", " ")
+    cells = pc.replace_substring(cells, "\N{MINUS SIGN}", "-")
+    missing = pc.is_in(pc.utf8_lower(cells), pa.array(table.missing_words(True)))
+    mark = table.decimal or "."
+    valid = where(NUMBER.pattern.replace("[.,]", re.escape(mark) if table.decimal else "\n"))
+    grouped = where(THOUSANDS[mark])
+    if not table.grouping:  # spaces and apostrophes can mean nothing else
+        grouped = pc.and_(grouped, pc.match_substring_regex(cells, "[' ]"))
+    valid = pc.or_(valid, grouped)
+    for row in pc.indices_nonzero(pc.invert(pc.or_(valid, missing)))[:1].to_pylist():
+        return Fault(row, _diagnose(cells[row].as_py()))
+    digits = pc.replace_substring_regex(cells, "[,' ]" if mark == "." else "[.' ]", "")
+    values = pc.if_else(missing, "nan", pc.replace_substring(digits, ",", ".")).cast(pa.float64())
+    numbers: Floats = as_numpy(values).copy()
+    for row in np.flatnonzero(np.isinf(numbers)):
+        return Fault(int(row), "is too large")
+    return _without_codes(table, numbers)
+
+
+def _without_codes(table: Table, values: Floats) -> Floats:
+    """A number that stands for a missing value does so in any spelling."""
+    for code in _numeric_codes(table.na or ()):
+        values[values == code] = np.nan
+    return values
+
+
+def _numeric_codes(words: Sequence[str]) -> list[float]:
+    return [float(plain(word).replace(",", ".")) for word in words if NUMBER.fullmatch(plain(word))]
+
+
+def _diagnose(cell: str) -> str:
+    if GROUPED.fullmatch(cell) or (is_number(cell) and not NUMBER.fullmatch(cell)):
+        return (
+            "may have a thousands separator; give the decimal mark with --decimal . or --decimal ,"
+        )
+    if is_number(cell):
+        return "has another decimal mark than the rest of the file"
+    if QUANTITY.fullmatch(cell):
+        return (
+            "is not a plain number; remove any unit or sign, or pass --categorical if it is a label"
+        )
+    return "is not a number; correct it, or pass --na if it marks a missing value"

@@ -1,0 +1,173 @@
+"""From a table to rows that can be learned from, with a note on all that was left out."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from swarmprop._types import Floats
+from swarmprop.tables import kinds
+from swarmprop.tables.cells import is_number
+from swarmprop.tables.columns import read_columns
+from swarmprop.tables.layout import Table
+from swarmprop.tables.options import MAX_CELLS, Roles
+from swarmprop.tables.values import MAX_LEVELS, Column, Encoding, Labels, gaps, rows_of
+
+TOTALS = re.compile(r"(grand |sub ?)?totals?:?|(sum|mean|average):?", re.IGNORECASE)
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """``ignored`` gives the reason for each column that was left out unasked."""
+
+    X: Floats
+    y: Column
+    encoding: Encoding
+    target: str
+    ignored: dict[str, str]
+    dropped_rows: int
+    notes: list[str]
+
+
+def named(table: Table, names: Sequence[str]) -> list[int]:
+    """The columns of an option, which may list several at once with commas."""
+    lists = ([name] if name in table.names else name.split(",") for name in names)
+    return table.find([name.strip() for some in lists for name in some])
+
+
+def read_examples(table: Table, roles: Roles) -> Examples:
+    dropped, asked, categorical = (
+        named(table, n) for n in (roles.ignore, roles.inputs, roles.categorical)
+    )
+    target = _target(table, roles, dropped)
+    if target in asked:
+        raise ValueError(f"{table.path}: {table.names[target]!r} is both the target and an input")
+    candidates = [
+        i
+        for i in dict.fromkeys(asked or range(len(table.names)))
+        if i != target and i not in dropped
+    ]
+    insisted, notes = {*asked, *categorical}, list(table.notes)
+    notes += ["there is no header, so the columns are numbered"] * (not table.has_header)
+    reasons = {
+        i: kinds.unfit_by_head(table, i) if table.names[i] else "no name"
+        for i in candidates
+        if i not in insisted
+    }
+    used = [i for i in candidates if not reasons.get(i)]
+    labelled = {i: i in categorical or kinds.holds_labels(table, i) for i in [*used, target]}
+    if roles.task != "auto":
+        labelled[target] = roles.task == "classify"
+    columns = _read(table, labelled, {*categorical, *[target] * (roles.task == "classify")})
+    for i in set(used) - insisted:
+        reasons[i] = kinds.unfit_by_values(table.names[i], columns[i], len(used) == 1)
+        if reasons[i]:
+            del columns[i]
+    ignored = {
+        table.names[i] or f"column {i + 1}": reason for i, reason in reasons.items() if reason
+    }
+    left_out = ", ".join(f"{name!r} ({reason})" for name, reason in ignored.items())
+    if len(columns) < 2:
+        raise ValueError(
+            f"{table.path} has no inputs beside {table.names[target]!r}"
+            + (f", after leaving out {left_out}; name some with --inputs" if ignored else "")
+            + "; if it has more columns, give --separator" * (len(table.names) == 1)
+        )
+    notes += [f"left out {left_out}; --inputs names the columns to use"] * bool(ignored)
+    incomplete = _drop_incomplete(table, columns, roles.missing, notes)
+    for i, column in columns.items():
+        if isinstance(column, Labels):
+            columns[i] = _levels(table, i, column, i not in categorical, i == target, notes)
+    y = columns.pop(target)
+    encoding = Encoding(
+        tuple(table.names[i] for i in columns),
+        {table.names[i]: c.shares() for i, c in columns.items() if isinstance(c, Labels)},
+    )
+    if rows_of(y) * len(encoding.inputs) > MAX_CELLS:
+        raise ValueError(f"{table.path}: its categories make over {MAX_CELLS:,} numbers, the limit")
+    X = encoding.encode([columns.pop(i) for i in list(columns)])
+    return Examples(X, y, encoding, table.names[target], ignored, incomplete, notes)
+
+
+def _target(table: Table, roles: Roles, dropped: list[int]) -> int:
+    if roles.target is not None:
+        (target,) = table.find([roles.target])
+        if target in dropped:
+            raise ValueError(f"{table.path}: {roles.target!r} is both the target and ignored")
+        return target
+    target = max((i for i, name in enumerate(table.names) if name and i not in dropped), default=0)
+    reason = kinds.unfit_by_head(table, target) if table.sample(target) else "no values"
+    if reason:
+        raise ValueError(
+            f"{table.path}: the last column, {table.names[target]!r}, has {reason}; "
+            "name the one to predict with --target"
+        )
+    return target
+
+
+def _read(table: Table, labelled: dict[int, bool], trusted: set[int]) -> dict[int, Column]:
+    """The columns, if none has anything in it that could be mistaken."""
+    read = read_columns(table, labelled)
+    columns = dict(zip(labelled, read.columns, strict=True))
+    if TOTALS.fullmatch(read.last_label) and read.last_label not in table.sample(0)[:-1]:
+        line, _ = table.locate(rows_of(read.columns[0]) - 1)
+        raise ValueError(
+            f"{table.path}, line {line}: {read.last_label!r} is not an example; delete the row"
+        )
+    for i, column in columns.items():
+        if not isinstance(column, Labels):
+            if table.na is None and (row := kinds.missing_code(column)) is not None:
+                table.refuse(row, i, kinds.code_fault(column[row]))
+        elif i not in trusted:
+            for code in (k for k, level in enumerate(column.levels) if is_number(level)):
+                fault = (
+                    "is a number in a column of text; correct it, or pass --categorical for labels"
+                )
+                table.refuse(int(np.argmax(column.codes == code)), i, fault)
+    return columns
+
+
+def _drop_incomplete(table: Table, columns: dict[int, Column], rule: str, notes: list[str]) -> int:
+    """Returns the number of rows that it drops."""
+    incomplete = np.zeros(rows_of(next(iter(columns.values()))), dtype=bool)
+    for column in columns.values():
+        incomplete |= gaps(column)
+    if not (count := int(incomplete.sum())):
+        return 0
+    row, share = int(incomplete.argmax()), f"{count:,} of {len(incomplete):,} rows"
+    if rule != "drop" or incomplete.all():
+        first = min(i for i, column in columns.items() if gaps(column)[row])
+        table.refuse(
+            row,
+            first,
+            f"is missing; --missing drop leaves out the {share} with gaps, and --ignore a column",
+        )
+    notes.append(f"dropped {share} for missing values, the first on line {table.locate(row)[0]}")
+    for i, column in columns.items():
+        columns[i] = (
+            column.select(~incomplete) if isinstance(column, Labels) else column[~incomplete]
+        )
+    return count
+
+
+def _levels(
+    table: Table, i: int, column: Labels, merge: bool, is_target: bool, notes: list[str]
+) -> Labels:
+    name, exact, tidy = table.names[i], column.tidied(False), column.tidied(merge)
+    if len(tidy.levels) > MAX_LEVELS:
+        advice = "name another with --target" if is_target else "leave it out with --ignore"
+        raise ValueError(
+            f"{table.path}: {name!r} has {len(tidy.levels):,} categories, "
+            f"and the limit is {MAX_LEVELS}; {advice}"
+        )
+    for spelling in [level for level in exact.levels if level not in tidy.levels][:1]:
+        notes.append(
+            f"in {name!r}, spellings like {spelling!r} were merged; --categorical keeps them"
+        )
+    once = [tidy.levels[k] for k in np.flatnonzero(np.bincount(tidy.codes) == 1)]
+    if once:
+        notes.append(f"in {name!r}, {', '.join(map(repr, once[:5]))} occurs once; is it mistyped?")
+    return tidy

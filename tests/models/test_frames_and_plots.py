@@ -1,0 +1,75 @@
+import pickle
+
+import matplotlib
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib import pyplot
+
+import swarmprop as sp
+
+matplotlib.use("agg")
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    pyplot.close("all")
+
+
+@pytest.fixture
+def frame(rng):
+    return pd.DataFrame({"x": rng.uniform(1, 2, 60), "kind": rng.choice(["a", "b"], 60)})
+
+
+def test_text_columns_of_a_frame_are_categories(frame, tmp_path):
+    y = frame.x * np.where(frame.kind == "a", 1, 5)
+    model = sp.SwarmRegressor(hidden=3, random_state=0).fit(frame, y)
+    assert (model.n_features_in_, list(model.feature_names_in_)) == (2, ["x", "kind"])
+    assert model.score(frame[["kind", "x"]], y) > 0.999
+    model.save(tmp_path / "m.json")
+    for copy in (sp.load(tmp_path / "m.json"), pickle.loads(pickle.dumps(model))):
+        assert copy.predict(frame).tolist() == model.predict(frame).tolist()
+    with pytest.warns(UserWarning, match="unseen category 'c'"):
+        assert 2 < model.predict(pd.DataFrame({"x": [1.5], "kind": ["c"]}))[0] < 7
+    with pytest.raises(ValueError, match="needs a data frame"):
+        model.predict(np.ones((1, 2)))
+    assert model.fit(frame[["x"]].to_numpy(), y).predict(np.ones((1, 1))).shape == (1,)
+
+
+@pytest.mark.parametrize(
+    ("column", "message"),
+    [
+        (["1.5", "2", "oops"] * 20, "also the text 'oops'"),
+        (["a", None, "b"] * 20, "missing value in row 1"),
+        ([f"part{i}" for i in range(60)], "identifiers or dates"),
+        (["2024-01-02", "2024-01-03"] * 30, "identifiers or dates"),
+    ],
+)
+def test_text_that_is_not_categories_is_refused(frame, column, message):
+    with pytest.raises(ValueError, match=message):
+        sp.SwarmRegressor().fit(frame.assign(kind=column), frame.x)
+
+
+def test_a_result_shows_its_stages(problem):
+    result = sp.minimize(problem, method="pso(max_iter=5)+lm(max_iter=4)", seed=0)
+    swarm, descent = (line.get_ydata() for line in result.plot().lines)
+    assert swarm[:5].tolist() + descent[5:].tolist() == result.history.tolist()
+    assert np.isnan([*swarm[5:], *descent[:4]]).all()
+    assert f"fun: {result.fun:.10g}" in repr(result)
+    assert "pso+lm" in repr(result)
+
+
+def test_a_model_shows_what_it_learned(frame):
+    X, y = frame[["x"]], (3 * frame.x**2).rename("area")
+    model = sp.SwarmRegressor("product", random_state=0)
+    assert repr(model) == "SwarmRegressor(random_state=0, unit='product')"
+    assert repr(model.fit(X, y)).endswith(": area = 3.0*x**2>")
+    learning, comparison = model.plot(X, y).axes
+    assert learning.get_xlabel() == "iteration"
+    assert comparison.lines[0].get_ydata().tolist() == model.predict(X).tolist()
+
+    labels = np.where(frame.x > 1.5, "large", "small")
+    classifier = sp.SwarmClassifier(hidden=2, random_state=0).fit(X, labels)
+    counts = classifier.plot(X, labels).axes[1].images[0].get_array()
+    assert (counts.sum(), counts.trace()) == (60, 60 * classifier.score(X, labels))
