@@ -11,15 +11,16 @@ def compare(shape, unit, dtype):
     """Our time and JAX's, in ns per candidate, row and hidden unit."""
     import jax
     import numpy as np
-    from peers import jax_loss, jax_population_losses, make_data
+    from peers import jax_network_loss, jax_population_losses, make_data
 
     import swarmprop as sp
 
     candidates, rows, inputs, hidden = shape
     W, X, y = make_data(shape, unit)
     network = sp.Network([inputs, hidden, 1], unit="sum" if unit == "sum" else "product")
-    contenders = {"ours": partial(sp.Training(network, X, y, dtype=dtype).evaluate, W)}
-    loss, data = jax_loss(X, y, hidden, unit, dtype)
+    problem = sp.Training(network, X, y, dtype=dtype)
+    contenders = {"ours": partial(problem.evaluate, W)}
+    loss, data = jax_network_loss(problem, X, y)
     on_device = jax.numpy.asarray(W, dtype)
     for name, losses in jax_population_losses(loss).items():
         compiled = jax.jit(losses)

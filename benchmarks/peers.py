@@ -32,25 +32,37 @@ def make_data(shape, unit="sum", seed=0):
     return rng.uniform(-1, 1, (candidates, hidden * (inputs + 2) + 1)), X, y
 
 
-def jax_loss(X, y, hidden, unit, dtype):
+def jax_network_loss(problem, X, y):
     """One candidate's loss, with rows as the last axis and logarithms taken in advance."""
     import jax
     import jax.numpy as jnp
 
     jax.config.update("jax_enable_x64", True)
-    inputs = X.shape[1]
-    columns = X.T if unit == "sum" else np.log(np.abs(X.T))
-    data = [jnp.asarray(np.ascontiguousarray(a), dtype) for a in (columns, X.T < 0, y)]
+    network, signed = problem.network, (X < 0).any()
+    columns = np.log(np.abs(X.T)) if network.unit == "product" else X.T
+    targets = y.reshape(len(y), -1).T
+    data = [
+        jnp.asarray(np.ascontiguousarray(a), problem.dtype) for a in (columns, X.T < 0, targets)
+    ]
+    activation = getattr(jax.nn, network.activation)
 
-    def loss(w, columns, negative, y):
-        first = w[: hidden * (inputs + 1)].reshape(hidden, inputs + 1)
-        v, offset = first[:, :-1], first[:, -1:]
-        if unit == "sum":
-            h = jax.nn.sigmoid(v @ columns + offset)
-        else:
-            phase = v @ negative + offset if unit == "signed" else offset
-            h = jnp.exp(v @ columns) * jnp.cos(jnp.pi * phase)
-        return jnp.mean((w[-hidden - 1 : -1] @ h + w[-1] - y) ** 2)
+    def loss(w, h, negative, y):
+        *hidden, last = network.layers(w)
+        for k, layer in enumerate(hidden):
+            v, offset = layer[:, :-1], layer[:, -1:]
+            if k == 0 and network.unit == "product":
+                h = jnp.exp(v @ h) * jnp.cos(jnp.pi * (v @ negative + offset if signed else offset))
+            else:
+                h = activation(v @ h + offset)
+        if problem.solve_output:
+            ones = jnp.vstack([fixed := jax.lax.stop_gradient(h), jnp.ones_like(fixed[:1])])
+            factor = jax.scipy.linalg.cho_factor(ones @ ones.T)
+            last = jax.scipy.linalg.cho_solve(factor, ones @ y.T).T
+        # For one output, a vector product is the faster.
+        z = (last[0, :-1] if len(last) == 1 else last[:, :-1]) @ h + last[:, -1:]
+        if network.output == "softmax":
+            return -jnp.mean(jnp.sum(y * jax.nn.log_softmax(z, axis=0), axis=0))
+        return jnp.mean((z - y) ** 2)
 
     return loss, data
 

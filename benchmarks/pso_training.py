@@ -7,7 +7,7 @@ ITERATIONS = 500
 
 def compare(shape):
     import numpy as np
-    from peers import jax_loss, jax_population_losses, make_data, numpy_losses
+    from peers import jax_network_loss, jax_population_losses, make_data, numpy_losses
     from swarm_peers import evosax_run, pyswarms_run
 
     import swarmprop as sp
@@ -25,7 +25,7 @@ def compare(shape):
         return result.fun
 
     contenders = {"ours": ours, "pyswarms": pyswarms_run(batched, size, W.shape[1], ITERATIONS)}
-    loss, data = jax_loss(X, y, hidden, "sum", "float64")
+    loss, data = jax_network_loss(sp.Training(network, X, y), X, y)
     for name, losses in jax_population_losses(loss).items():
         contenders[name] = evosax_run(losses, data, size, W.shape[1], ITERATIONS)
     times = race(contenders, rounds=3)

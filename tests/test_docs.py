@@ -34,7 +34,7 @@ def test_links_lead_somewhere(page):
 
 
 def commands(page):
-    """Less those that need a plugin or a cluster, or take minutes, which have tests of their own."""
+    """Less those that need a plugin or a cluster, or take minutes; they have their own tests."""
     found = re.findall(r"\bswarmprop ([^#\n]*)", "\n".join(blocks(page, "sh")))
     return [command for command in found if not re.search("cem|cuda|dask|thesis", command)]
 

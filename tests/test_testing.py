@@ -50,6 +50,12 @@ def swallows(objective, x, **_):
             return objective.evaluate(x)
 
 
+def swallows_at_a_gradient(objective, x, **_):
+    with suppress(BaseException):
+        for point in np.repeat(x, 10, axis=0):
+            objective.gradient(point)
+
+
 def moves_after(objective, x, **_):
     fun = objective.evaluate(x)
     x /= 2
@@ -80,6 +86,7 @@ FAULTS = [
     ("runs", lambda start, **_: start.x, "start may be None"),
     ("iterations", never_yields, "Yield once"),
     ("stops", swallows, "BaseException"),
+    ("stops", swallows_at_a_gradient, "BaseException"),
     ("gate", lambda objective, x, **_: list(objective.problem.score(x, None)), "were counted"),
     ("values", moves_after, "whose value is"),
     ("minimises", maximises, "Lower values"),
@@ -91,10 +98,10 @@ FAULTS = [
     ("repeats", keeps_state, "two different results"),
     ("repeats", lambda x, **_: x.__iadd__(np.random.default_rng().random()).ndim, "from rng"),
     ("travels", lambda lock=threading.Lock(), **_: None, "pickled"),  # noqa: B008
-    ("global_state", lambda **_: np.random.seed(0), "NumPy's global"),  # noqa: NPY002
-    ("global_state", lambda **_: logging.root.setLevel(logging.root.level + 1), "root logger"),
-    ("quiet", lambda **_: print("hello"), "printed 'hello"),
-    ("quiet", lambda **_: Path("report.log").touch(), "wrote report.log"),
+    ("tidy", lambda **_: np.random.seed(0), "NumPy's global"),  # noqa: NPY002
+    ("tidy", lambda **_: logging.root.setLevel(logging.root.level + 1), "root logger"),
+    ("tidy", lambda **_: print("hello"), "printed 'hello"),
+    ("tidy", lambda **_: Path("report.log").touch(), "wrote report.log"),
 ]
 
 

@@ -5,10 +5,13 @@ from __future__ import annotations
 import keyword
 import os
 import re
+import sys
 import warnings
 from collections.abc import Mapping
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from functools import cache
+from inspect import get_annotations
 from typing import TYPE_CHECKING, Any
 
 import pluggy
@@ -35,11 +38,8 @@ class Hooks:
         """Return test functions by name."""
 
 
-# What each hook offers: whether it is a class, one of its methods, and that in words.
-KINDS = {
-    "optimizer": (True, ("search",), "a subclass of Optimizer"),
-    "function": (False, ("draw", "problem"), "a Curve or a Landscape object"),
-}
+# What each hook offers: whether that is a class, and the names of the bases that it may have.
+KINDS = {"optimizer": (True, ("Optimizer",)), "function": (False, ("Curve", "Landscape"))}
 HOOKS = [f"{GROUP}_{kind}s" for kind in KINDS]
 
 
@@ -72,9 +72,12 @@ class Registry:
                 self.switched_off += [origin] * (origin not in self.switched_off)
                 continue
             try:
-                self._add(point.load(), origin)
+                with redirect_stdout(sys.stderr):  # what it prints is no part of a command's output
+                    self._add(point.load(), origin)
             except (Exception, SystemExit) as error:
                 self.faults.append(f"plugin {origin} failed to load: {error!r}")
+        for name in sorted(off - {"all", *map(_normal, self.switched_off)}):
+            self.faults.append(f"{SWITCH} names {name}, which is not an installed plugin")
 
     def _add(self, plugin: object, distribution: str) -> None:
         manager = pluggy.PluginManager(GROUP)
@@ -91,9 +94,11 @@ class Registry:
         if not manager.get_hookcallers(plugin):
             self._hookless.append((plugin, distribution))
         for kind, hook in zip(KINDS, HOOKS, strict=True):
-            for offered in getattr(manager.hook, hook)():
-                if not isinstance(offered, Mapping):
-                    raise TypeError(f"{hook} must return a dictionary by name")
+            caller = getattr(manager.hook, hook)
+            offers = [offered for offered in caller() if isinstance(offered, Mapping)]
+            if len(offers) < len(caller.get_hookimpls()):
+                self.faults.append(f"plugin {distribution}: {hook} must return a dictionary")
+            for offered in offers:
                 for name, value in offered.items():
                     if fault := self._fault(kind, name, value):
                         self.faults.append(f"plugin {distribution}: the {kind} {name!r} {fault}")
@@ -101,14 +106,21 @@ class Registry:
                         self.entries[kind][name] = Entry(value, distribution)
 
     def _fault(self, kind: str, name: object, value: object) -> str | None:
-        is_class, methods, wanted = KINDS[kind]
+        is_class, bases = KINDS[kind]
         if not isinstance(name, str) or not name.isidentifier() or keyword.iskeyword(name):
             return "needs a name that is a Python identifier"
         if name in self.entries[kind] or name == "auto":
             owner = GROUP if name == "auto" else self.entries[kind][name].distribution
             return f"is left out, since that name belongs to {owner}"
-        if isinstance(value, type) != is_class or not any(hasattr(value, m) for m in methods):
-            return f"must be {wanted}"
+        own = value if isinstance(value, type) else type(value)
+        ours = {base.__name__ for base in own.__mro__ if base.__module__.startswith(f"{GROUP}.")}
+        if (own is value) != is_class or ours.isdisjoint(bases):
+            return f"must be {'a subclass' if is_class else 'an object'} of " + " or ".join(bases)
+        options = [
+            text for text in map(str, get_annotations(own).values()) if "ClassVar" not in text
+        ]
+        if is_class and options and "__dataclass_fields__" not in vars(own):
+            return "needs @dataclass(frozen=True), or its options cannot be set"
         return None
 
     def remarks(self) -> list[str]:

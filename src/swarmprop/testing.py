@@ -12,7 +12,8 @@ import pickle
 import random
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import chdir, redirect_stderr, redirect_stdout
+from contextlib import chdir, redirect_stderr, redirect_stdout, suppress
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -46,18 +47,19 @@ def check_optimizer(optimizer: type[Optimizer] | Optimizer, *, skip: Iterable[st
     skipped = set(skip)
     for name in skipped:
         check_choice("check_optimizer", "each of skip", name, CHECKS)
-    subject, faults = _declared(optimizer), []
+    subject, faults, cause = _declared(optimizer), [], None
     for name, (check, advice) in CHECKS.items():
         try:
             fault = None if name in skipped else check(subject)
         except Exception as error:
-            fault = f"it raised {error!r}"
+            fault, cause = f"it raised {error!r}", cause or error
         if fault:
             faults.append(f"{name}: {fault}. {advice}")
             if name in ("runs", "stops"):  # every other check would fail too, or never end
                 break
     if faults:
-        raise AssertionError("\n".join([f"{type(subject).__name__} does not conform:", *faults]))
+        lines = [f"{type(subject).__name__} does not conform:", *faults]
+        raise AssertionError("\n".join(lines)) from cause
 
 
 def _declared(optimizer: Any) -> Optimizer:
@@ -131,25 +133,25 @@ def _run_out(optimizer: Optimizer) -> tuple[Result, int]:
     """A run to the end of its budget, and how often it had to be told to stop."""
     stops = 0
 
+    def counting(objective: Objective, method: Callable[..., Any], *arguments: Any) -> Any:
+        """The first stop comes inside this call, and not at the end of an iteration."""
+        nonlocal stops
+        if stops:  # a stop would only be caught again, so it gets an answer to go on with
+            stops += 1
+            x = np.asarray(arguments[0])
+            return np.zeros(x.shape[:-1]) if method.__name__ == "evaluate" else (0.0, 0 * x)
+        try:
+            answer = method(*arguments)
+            objective.check()
+        except Stop:
+            stops = 1
+            raise
+        return answer
+
     def tap(objective: Any) -> None:
-        evaluate = objective.evaluate
-
-        def counting(x: Any, cutoff: Any = None) -> Any:
-            nonlocal stops
-            try:
-                return evaluate(x, cutoff)
-            except Stop:
-                stops += 1
-                if stops == 1:
-                    raise
-                return np.zeros(np.shape(x)[:-1])  # raising again would only be caught again
-
-        def twice(x: Any, cutoff: Any = None) -> Any:
-            """The first stop comes at an evaluation, and not at the end of an iteration."""
-            values = counting(x, cutoff)
-            return counting(x, cutoff) if objective.nfev >= objective.max_evals else values
-
-        objective.evaluate = twice
+        evaluate = partial(counting, objective, objective.evaluate)
+        objective.evaluate = lambda x, cutoff=None: evaluate(x, cutoff)
+        objective.gradient = partial(counting, objective, objective.gradient)
 
     return _run(_Watched(optimizer, tap), max_evals=301), stops
 
@@ -256,7 +258,9 @@ def _travels(optimizer: Optimizer) -> str | None:
     return None if _run(copy).success else "a copy of it did not work"
 
 
-def _global_state(optimizer: Optimizer) -> str | None:
+def _tidy(optimizer: Optimizer) -> str | None:
+    """It comes first, since some things are only done on first use."""
+
     def state() -> dict[str, object]:
         root = logging.getLogger()
         return {
@@ -269,23 +273,21 @@ def _global_state(optimizer: Optimizer) -> str | None:
     # Drawing first shows up an optimizer that sets the same global seed every time.
     np.random.random(), random.random()  # noqa: NPY002
     before = state()
-    _run(optimizer)
-    changed = [name for name, value in state().items() if value != before[name]]
-    return f"it changed {' and '.join(changed)}" if changed else None
-
-
-def _quiet(optimizer: Optimizer) -> str | None:
     with TemporaryDirectory() as folder, chdir(folder):
-        with redirect_stdout(io.StringIO()) as text, redirect_stderr(text):
-            _run(optimizer)
-        files = [path.name for path in Path().iterdir()]
-    if text.getvalue():
-        return f"it printed {text.getvalue()[:60]!r}"
-    return f"it wrote {files[0]}" if files else None
+        with redirect_stdout(io.StringIO()) as text, redirect_stderr(text), suppress(Exception):
+            _run_out(optimizer)
+        traces = [f"wrote {path.name}" for path in Path().iterdir()]
+    traces += [f"changed {name}" for name, value in state().items() if value != before[name]]
+    traces += [f"printed {text.getvalue()[:60]!r}"] * bool(text.getvalue())
+    return f"it {' and '.join(traces)}" if traces else None
 
 
 #: Each check by name, with what to change if it fails.
 CHECKS: dict[str, tuple[Callable[[Optimizer], str | None], str]] = {
+    "tidy": (
+        _tidy,
+        "Use rng, or seed a library's own generator from it. Print, write and log nothing.",
+    ),
     "runs": (
         _runs,
         "Write search(self, objective, start, rng), and have it yield a Population with x of "
@@ -313,7 +315,8 @@ CHECKS: dict[str, tuple[Callable[[Optimizer], str | None], str]] = {
     ),
     "non_finite": (
         _non_finite,
-        "Some or all values may be infinite. Rank them, and keep them out of arithmetic.",
+        "Some or all values may be infinite. Keep them out of arithmetic, or call a library that "
+        "warns of them inside np.errstate(all='ignore').",
     ),
     "needs": (
         _needs,
@@ -324,6 +327,4 @@ CHECKS: dict[str, tuple[Callable[[Optimizer], str | None], str]] = {
         _travels,
         "Workers get a pickled copy, so keep files and locks out of its options.",
     ),
-    "global_state": (_global_state, "Use rng, or seed a library's own generator from it."),
-    "quiet": (_quiet, "Print and write nothing; users ask for progress and callbacks."),
 }

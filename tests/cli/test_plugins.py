@@ -25,6 +25,9 @@ PLUGINS = {
     "misspelt": "@sp.hookimpl\ndef swarmprop_optimisers(): return {}",
     "unmarked": "def swarmprop_optimizers(): return {}",
     "wrong": "@sp.hookimpl\ndef swarmprop_functions(): return {'f': Guess}",
+    "forgetful": "print('hello')\n@sp.hookimpl\ndef swarmprop_optimizers(): pass",
+    "alien": "class Z: search = 1\n@sp.hookimpl\ndef swarmprop_optimizers(): return {'z': Z}",
+    "bare": "class B(Guess): n: int = 1\n@sp.hookimpl\ndef swarmprop_optimizers(): return {'b': B}",
     "broken": "import no_such_module",
     "leaving": "raise SystemExit(1)",
 }
@@ -48,7 +51,7 @@ def python(tmp_path):
 def test_faults_are_reported_with_their_distribution_and_the_rest_works(python):
     done = python("-m", "swarmprop", "minimize", "sphere", "--method", "guess+pso", "--json")
     assert [s["nfev"] > 7 for s in json.loads(done.stdout)["stages"]] == [False, True]
-    blamed = [line.split()[2].rstrip(":") for line in done.stderr.splitlines()]
+    blamed = [line.split()[2].rstrip(":") for line in done.stderr.splitlines()[1:]]
     assert blamed == [f"my-{n}" for n in sorted([*set(PLUGINS) - {"sound"}, "thief"])]
     listing = json.loads(python("-m", "swarmprop", "plugins", "--json").stdout)
     assert listing["optimizers"]["guess"] == {"distribution": "my-sound", "options": {"size": "7"}}

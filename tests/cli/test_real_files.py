@@ -137,3 +137,37 @@ def test_a_mistake_is_one_line_and_writes_nothing(swarmprop, frame, arguments):
     assert done.error
     assert [line[:6] for line in lines if not line.startswith("note: ")] == ["error:"]
     assert (done.out, [path.name for path in Path().iterdir()]) == ("", ["clean.csv"])
+
+
+def test_predict_reads_a_file_as_fit_did(swarmprop):
+    rows = [
+        f"{100 + 7 * i}.000;{'NA' if i % 2 else 'EU'};{-1 if i == 3 else i % 4};{i},5"
+        for i in range(20)
+    ]
+    Path("t.csv").write_text("\n".join(["km;region;n;y", *rows]))
+    options = ["--decimal", ",", "--na=-1", "--missing", "drop", "--out", "m.json"]
+    assert swarmprop("fit", "t.csv", *SMALL, *options).error is None
+    rows = predicted(swarmprop("predict", "m.json", "t.csv", "--decimal", ","))[1:]
+    assert [k for k, (value,) in enumerate(rows) if not value] == [3]
+    Path("new.csv").write_text("km,region,n\n150.000,NA,1\n")
+    assert "--decimal" in swarmprop("predict", "m.json", "new.csv").error
+
+
+@pytest.mark.parametrize(
+    "text", ["x\n1,5\n1 500\n", "note,x\nx,1.5\nx,1500\n", "Title\nX\n1.5\n1500\n"]
+)
+def test_predict_finds_the_header_by_the_models_names(swarmprop, text):
+    x = pd.DataFrame({"x": np.arange(1.0, 9)})
+    sp.SwarmRegressor("product", random_state=0).fit(x, 2 * x.x).save("m.json")
+    Path("new.csv").write_text(text)
+    rows = predicted(swarmprop("predict", "m.json", "new.csv"))[1:]
+    assert [float(value) for (value,) in rows] == pytest.approx([3, 3000])
+
+
+def test_a_model_from_a_frame_reads_that_frames_file(swarmprop, rng):
+    X = pd.DataFrame({"gear": pd.Categorical([1.0, 2.0, 3.0] * 8), "wet": rng.random(24) < 0.5})
+    model = sp.SwarmRegressor(hidden=2, random_state=0).fit(X, X.gear.astype(float) + X.wet)
+    model.save("m.json")
+    X.to_csv("new.csv")
+    done = swarmprop("predict", "m.json", "new.csv")
+    assert [float(value) for (value,) in predicted(done)[1:]] == model.predict(X).tolist()

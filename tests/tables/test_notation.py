@@ -115,7 +115,17 @@ def test_an_unclear_file_names_the_option_that_settles_it(read, text, message, o
         ("a;y\n1.234;2\n987;3\n", "thousands separator"),
         ("a;y\n1,5;2,5\n9.8;3,5\n", "another decimal mark"),
         ('n,a,y\nx,1,2\n"open,3,4\nx,5,6\nx,7,8\n', "line 3: a quote is out of place"),
-        ("id,a,y\nA,1,2\nB,3,5\nTotal,4,7\n", "line 4: 'Total' is not an example"),
+        ("id,a,y\nA,1,2\nB,3,5\nTotal,4,7\n", "line 4, column 'id': the value 'Total' marks a"),
+        ("id,a,y\nA,1,2\nB,3,5\nMean,2,3.5\nStd,1,1\n", "line 4.*marks a summary"),
+        ("id,a,y\nA,1,2\nSubtotal (1),1,2\n" + "B,3,5\n" * 9, "line 3.*marks a summary"),
+        ("a,y\n" + "1,2\n3,1\n" * 3 + "12,9\n", "line 8 has the sums"),
+        ("km\ty\n950\t1\n1.200\t2\n", "thousands separator"),
+        ("km;y\n100.000;7\n120.000;8\n", "thousands separator"),
+        ("a,y\n1,USD 100\n2,USD 200\n3,-$12.50\n", "not a plain number"),
+        ("Pendulum,2024-03-01,lab\nL,m,t\n1,2,3\n4,5,7\n", "lines 1 and 2"),
+        ("Country,2019,2020\nA,1,2\nB,3,4\nC,5,7\n", "line 1: it may be a header"),
+        ("1,2,class\n" + "0.5,0.7,a\n0.1,0.2,b\n" * 5, "line 1: it may be a header"),
+        ("wind,play\nwind,no\ncalm,yes\ncalm,no\n", "line 1: it may be a header"),
         ("a,y\n1,2\n".encode("utf-16"), "not UTF-8"),
         (",".join(["1"] * 10_001), "over 10,000 columns"),
         ("1" * 2**21, "a line of over"),
@@ -135,7 +145,7 @@ def test_bad_files_are_refused_with_the_cause(read, text, message):
         ('"two\nlines",1,2', None),
         ("ok,1,oops", "line 2502, column 'y'"),
         ('"open,1,2', "line 2502: a quote"),
-        ("7,1,2", "line 2502, column 'n': the value '7' is a number in a column of text"),
+        ("7,1,2", "line 2502, column 'n': the value '7' is a number among words"),
     ],
 )
 def test_what_comes_late_in_a_long_file_is_treated_alike(read, monkeypatch, late, message):
@@ -168,6 +178,25 @@ def test_a_table_past_the_limit_is_refused_from_its_first_rows(read, monkeypatch
     monkeypatch.setattr(layout, "MAX_CELLS", 1000)
     with pytest.raises(ValueError, match="cells, which is the limit"):
         read("a,y\n" + "1,2\n" * 2000 + "not reached")
+
+
+def test_symbols_below_group_names_are_the_header(read):
+    assert read("Inputs,,Output\nm,V,t\n1,2,3\n4,5,7\n").encoding.columns == ("m", "V")
+
+
+def test_a_row_may_stop_short_of_its_remarks(read):
+    assert values(read("a,b,y,notes\n1.5,-2,3,odd\n4,5.25,6e3\n", ignore=["notes"])) == ROWS
+    assert values(read("# a b y\n1.5 -2 3\n4 5.25 6e3\n")) == ROWS
+
+
+def test_a_workbooks_real_numbers_have_no_notation(read, tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["a", "y"], [1.357, "0,5"], [2.468, "1,5"]]:
+        book.active.append(row)
+    book.save(path := tmp_path / "book.xlsx")
+    with pytest.raises(ValueError, match=r"'0,5' has another decimal mark.*--decimal"):
+        read(path)
+    assert values(read(path, decimal=",")) == [[1.357, 0.5], [2.468, 1.5]]
 
 
 def test_workbooks(read, tmp_path):

@@ -26,6 +26,12 @@ def table(**columns):
         ("when", ["2 Jan 2024", "January 3, 2024"] * 6, "dates or times"),
         ("when", ["10:30", "11:45:10"] * 6, "dates or times"),
         ("test_date", [20240102, 20240305] * 6, "dates or times"),
+        ("day", [20240102, 20240305] * 6, "dates or times"),
+        ("created_at", [1700000000, 1700003600] * 6, "dates or times"),
+        ("when", ["Mon 1 Mar 2024", "1. Mai 2024"] * 6, "dates or times"),
+        ("ID number", [3, 1, 2] * 4, "identifiers"),
+        ("customerid", range(500, 536, 3), "identifiers"),
+        ("n", [*range(1, 6), *range(7, 14)], "row numbers"),
         ("notes", [""] * 12, "no values"),
     ],
 )
@@ -40,6 +46,8 @@ def test_what_is_no_input_is_left_out_with_a_note(read, name, cells, reason):
     [
         ("pipe_id", [0.5, 0.75] * 6),
         ("index", [1.33, 1.5] * 6),
+        ("temperature", list(range(20, 32))),
+        ("sales to date", [120, 75] * 6),
         ("NO", [3, 5] * 6),
         ("cycles", [10, 500, 20, 70, 90, 110, 30, 40, 55, 66, 77, 88]),
     ],

@@ -38,7 +38,8 @@ def predict(
         raise ValueError(f"--probabilities is for classifiers, and {model_file} predicts numbers")
     if out and out.suffix.lower() in (".xlsx", ".xls", ".ods"):
         raise ValueError(f"predictions are written as CSV, so {out} should end in .csv")
-    table = open_table(file, Notation(sheet, separator, decimal, header_line, na))
+    notation = Notation(sheet, separator, decimal, header_line, na or saved.notation.get("na"))
+    table = open_table(file, notation, saved.encoding.columns, saved.notation.get("decimal"))
     with open_output(out, model_file, file) as output:
         outputs, notes = predict_table(saved, table)
         reading.tell(notes)

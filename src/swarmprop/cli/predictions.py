@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import csv
 from collections.abc import Iterable, Sequence
-from typing import TextIO
+from itertools import pairwise
+from typing import Any, TextIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,9 +19,10 @@ from swarmprop.tables.columns import read_columns
 from swarmprop.tables.examples import named
 from swarmprop.tables.kinds import code_fault, missing_code
 from swarmprop.tables.layout import Table
-from swarmprop.tables.values import Labels, gaps
+from swarmprop.tables.values import Column, Labels, gaps
 
 ROWS_AT_ONCE = 2**15
+FLAGS = ({"true"}, {"false"}, {"true", "false"})
 
 
 def predict_table(saved: Saved, table: Table) -> tuple[Floats, list[str]]:
@@ -38,8 +40,11 @@ def predict_table(saved: Saved, table: Table) -> tuple[Floats, list[str]]:
         notes.append(f"there is no header, so the columns are taken as {', '.join(names)}")
     else:
         positions = table.find(names)
-    wanted = {i: name in encoding.categories for i, name in zip(positions, names, strict=True)}
-    columns = read_columns(table, wanted).columns
+    if any(after - line > 1 for (line, _), (after, _) in pairwise(table.head)):
+        notes.append("empty rows get no row of output; --keep copies a column to match rows by")
+    columns = _read(
+        table, {i: encoding.categories.get(n) for i, n in zip(positions, names, strict=True)}
+    )
     incomplete = gaps(columns[0])
     for k, (name, column) in enumerate(zip(names, columns, strict=True)):
         incomplete = incomplete | gaps(column)
@@ -57,6 +62,21 @@ def predict_table(saved: Saved, table: Table) -> tuple[Floats, list[str]]:
     note(broken & ~incomplete, "are at a pole of the model, and get no prediction")
     outputs[broken | incomplete] = np.nan
     return outputs, notes
+
+
+def _read(table: Table, wanted: dict[int, Any]) -> list[Column]:
+    """A column of TRUE and FALSE may stand for a numeric input, as it does in a data frame."""
+    flags = [
+        i
+        for i, known in wanted.items()
+        if known is None and {c.lower() for c in table.sample(i)} in FLAGS
+    ]
+    columns = read_columns(table, wanted | dict.fromkeys(flags, ()))
+    for k, (i, column) in enumerate(zip(wanted, columns, strict=True)):
+        if i in flags and isinstance(column, Labels):
+            values = [{"false": 0, "true": 1}.get(level.lower(), np.nan) for level in column.levels]
+            columns[k] = np.array([*values, np.nan])[column.codes]
+    return columns
 
 
 def write_predictions(
@@ -85,7 +105,7 @@ def write_predictions(
         cells: Iterable[list[object]] = block.tolist()
         if kept:
             cells = (
-                [*(_copied(row[i]) for i in kept), *own]
+                [*(_copied("".join(row[i : i + 1])) for i in kept), *own]
                 for own, (_, row) in zip(cells, rows, strict=False)
             )
         writer.writerows(cells)

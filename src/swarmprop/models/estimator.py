@@ -35,7 +35,7 @@ class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
     _targets: tuple[str, ...]
     _flat: bool  # whether y was a vector
     _categories: Encoding | None  # of a data frame's columns, if any had categories
-    _label: str | None = None
+    _origin: tuple[Any, ...] = ()  # what a loaded file said of its table
     _searches: Sequence[Result] = ()
 
     def _validate(self, X: ArrayLike, y: ArrayLike, **options: bool) -> tuple[Floats, np.ndarray]:
@@ -67,7 +67,7 @@ class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
         model, trainer = fit_model(X, y, weight, output, settings, rng)
         self._adopt(model)
         self.method_, self.stages_ = trainer.scheme, tuple(trainer.stages)
-        self._searches, self._label = trainer.searches, None
+        self._searches, self._origin = trainer.searches, ()
 
     def _adopt(self, model: Model) -> None:
         self.model_, self.hidden_ = model, model.network.sizes[1]
@@ -164,7 +164,7 @@ class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
             self._flat,
             classes,
             parameters,
-            self._label,
+            *self._origin,
         )
 
     @classmethod
@@ -175,7 +175,7 @@ class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
         estimator._adopt(saved.model)
         estimator.n_features_in_ = len(saved.encoding.columns)
         estimator._categories = saved.encoding if saved.encoding.categories else None
-        estimator._label = saved.label
+        estimator._origin = saved.label, saved.notation
         estimator._targets, estimator._flat = saved.targets, saved.flat
         if saved.classes is not None:
             estimator.classes_ = saved.classes

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from swarmprop.checks import as_floats
-from swarmprop.tables.cells import DATE, is_number, plain
+from swarmprop.tables.cells import DATE, MISSING, QUANTITY, as_label, is_number
 from swarmprop.tables.values import MAX_LEVELS, Column, Encoding, Labels
 
 
@@ -20,9 +20,11 @@ def learn_encoding(frame: Any) -> Encoding | None:
     categories = {}
     for name in names:
         values = np.asarray(frame[name])
+        if values.dtype.kind in "Mm":
+            raise ValueError(f"{name!r} has dates or times; drop it, or turn it into numbers")
         declared = str(frame[name].dtype).lower().startswith(("categor", "enum"))
         if declared or (values.dtype.kind in "OUT" and any(isinstance(v, str) for v in values)):
-            labels = _labels(name, values).tidied(False)
+            labels = _labels(name, values).tidied(not declared)
             numbers = [level for level in labels.levels if is_number(level)]
             if declared or len(numbers) < len(labels.levels):
                 _check_levels(name, labels, numbers, declared)
@@ -41,6 +43,11 @@ def _check_levels(name: str, labels: Labels, numbers: list[str], declared: bool)
         raise ValueError(
             f"{name!r} has numbers, and also the text {word!r}; correct it, or {advice}"
         )
+    for level in levels:
+        if level.lower() in ("", *MISSING) or (
+            QUANTITY.fullmatch(level) and not DATE.fullmatch(level)
+        ):
+            raise ValueError(f"{name!r} has {level!r}, which may be a gap or a quantity; {advice}")
     if 2 * len(levels) > len(labels.codes) + 4 or all(map(DATE.fullmatch, levels)):
         raise ValueError(f"{name!r} looks like identifiers or dates; {advice}")
 
@@ -51,7 +58,7 @@ def _labels(name: str, values: np.ndarray) -> Labels:
     for level, code in levels.items():
         if not isinstance(level, str) and str(level) in ("None", "nan", "<NA>", "NaT"):
             raise ValueError(f"{name!r} has a missing value in row {np.argmax(codes == code)}")
-    return Labels(codes, [plain(str(level)) for level in levels])
+    return Labels(codes, [as_label(str(level)) for level in levels])
 
 
 def columns_of(frame: Any, encoding: Encoding) -> list[Column]:

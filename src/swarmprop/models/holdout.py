@@ -36,6 +36,8 @@ class Tested:
 def fit_and_test(examples: Examples, settings: Settings, seed: int) -> Tested:
     X, y, classes = examples.X, examples.y, None
     test = hold_out(X, HELD_OUT, np.random.default_rng(seed))
+    if len(np.unique(X[test][:1000], axis=0)) < 2:  # too few distinct rows to keep repeats together
+        test = np.random.default_rng(seed).permutation(len(X)) < round(HELD_OUT * len(X))
     if isinstance(y, Labels):
         if len(y.levels) < 2:
             raise ValueError(
@@ -50,10 +52,20 @@ def fit_and_test(examples: Examples, settings: Settings, seed: int) -> Tested:
     else:
         targets, names = y[:, None], [examples.target]
     if not test.any():
-        raise ValueError("the table has too few rows with different inputs to hold any out")
+        raise ValueError("the table has too few rows to hold any out")
     output, rng = "linear" if classes is None else "softmax", np.random.default_rng(seed)
     model, trainer = fit_model(X, targets, (~test).astype(float), output, settings, rng)
     parameters = asdict(replace(settings, progress=False)) | {"random_state": seed}
     label = examples.target if classes is not None else None
-    saved = Saved(model, examples.encoding, tuple(names), True, True, classes, parameters, label)
+    saved = Saved(
+        model,
+        examples.encoding,
+        tuple(names),
+        True,
+        True,
+        classes,
+        parameters,
+        label,
+        examples.notation,
+    )
     return Tested(saved, trainer, test, targets, model.predict(X))

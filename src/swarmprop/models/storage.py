@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -16,10 +16,11 @@ from swarmprop.models.laws.formulas import Factor, Formula, LawReport, Term
 from swarmprop.models.model import Model
 from swarmprop.models.scaling import Scaling
 from swarmprop.problems.network import Network
+from swarmprop.tables.options import Notation
 from swarmprop.tables.values import GUESSES, Column, Encoding
 
 FORMAT = "swarmprop-model"
-VERSION = 2  # version 1 is the same, without the keys "encoding" and "label"
+VERSION = 2  # version 1 lacks "encoding", "label" and "notation"
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +42,7 @@ class Saved:
     classes: np.ndarray | None
     parameters: dict[str, Any]
     label: str | None = None  # the name of the column of classes
+    notation: dict[str, Any] = field(default_factory=dict)  # "na" and "decimal", of the table
 
     def predict(self, columns: list[Column], threads: int | None = None) -> Floats:
         """The outputs for matched columns, whose list it empties.
@@ -71,6 +73,7 @@ def write_model(saved: Saved, file: TextIO) -> None:
         if classes is None
         else {"labels": classes.tolist(), "dtype": classes.dtype.str},
         "label": saved.label,
+        "notation": saved.notation,
         "encoding": asdict(saved.encoding) if saved.encoding.categories else None,
         "parameters": saved.parameters,
         "laws": [asdict(law) for law in model.laws],
@@ -130,8 +133,9 @@ def _parse(document: dict[str, Any]) -> Saved:
         _encoding(document.get("encoding"), input_names),
         dict(document["parameters"]),
     )
+    Notation(**(notation := document.get("notation", {})))
     label = document.get("label") and str(document["label"])
-    return Saved(model, encoding, target_names, named, flat, classes, parameters, label)
+    return Saved(model, encoding, target_names, named, flat, classes, parameters, label, notation)
 
 
 def _encoding(part: dict[str, Any] | None, inputs: tuple[str, ...]) -> Encoding:

@@ -60,11 +60,14 @@ class Network:
 
     def layers(self, weights: Floats) -> list[Floats]:
         """Views of a weight vector, as one (units, inputs + 1) matrix per layer."""
-        shapes = [(units, inputs + 1) for inputs, units in pairwise(self.sizes)]
-        parts = np.split(
-            weights, np.cumsum([rows * columns for rows, columns in shapes[:-1]], dtype=int)
-        )
-        return [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)]
+        matrices, first = [], 0
+        for inputs, units in pairwise(self.sizes):
+            size = units * (inputs + 1)
+            matrices.append(weights[first : first + size].reshape(units, inputs + 1))
+            first += size
+        if np.shape(weights) != (first,):
+            raise ValueError(f"weights must have shape ({first},), got {np.shape(weights)}")
+        return matrices
 
     def predict(
         self,

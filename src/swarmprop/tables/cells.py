@@ -15,7 +15,10 @@ THOUSANDS = {
     ".": r"[-+]?[1-9][0-9]{0,2}([,' ][0-9]{3})+(\.[0-9]*)?",
     ",": r"[-+]?[1-9][0-9]{0,2}([.' ][0-9]{3})+(,[0-9]*)?",
 }
-QUANTITY = re.compile(r"[<>~≈≤≥$€£¥(]{0,2} ?[-+]?[0-9][0-9.,' ]*(e[-+]?\d+)? ?[^\d\s]{0,9}[23]?")
+QUANTITY = re.compile(
+    r"(-?[<>~≈≤≥$€£¥(]{1,2}|EUR|USD|GBP|CHF|JPY)? ?"
+    r"[-+]?[0-9][0-9.,' ]*(e[-+]?\d+)? ?[^\d\s]{0,9}[23]?"
+)
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TIME = r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([ap]m|z|utc|[-+]\d\d:?\d\d)?"
@@ -26,6 +29,8 @@ _DAY = "|".join(
         r"(19|20)\d\d-(0\d|1[012])",
         rf"(\d{{1,2}}[-. ]*)?{_MONTH}[- ]\d{{2,4}}",
         rf"\d{{1,2}}[- ]{_MONTH}",
+        r"([^\W\d]+,? )?\d{1,2}\.? [^\W\d]{3,9}\.? (19|20)\d\d",
+        r"\d+ days?(?=,)",
         rf"([a-z]+,? )?{_MONTH} \d{{1,2}}(st|nd|rd|th)?,? \d{{4}}",
     ]
 )
@@ -51,3 +56,9 @@ def is_number(cell: str) -> bool:
     """In any notation that we read."""
     text = plain(cell)
     return any(re.fullmatch(pattern, text) for pattern in (NUMBER.pattern, *THOUSANDS.values()))
+
+
+def as_label(cell: str) -> str:
+    """2.0 is the same label as 2."""
+    text = plain(cell)
+    return whole[1] if (whole := re.fullmatch(r"(-?\d+)[.,]0{1,2}", text)) else text

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -14,10 +14,11 @@ import pyarrow.compute as pc
 
 from swarmprop._core.threads import usable_cpus
 from swarmprop._types import Floats, Indices
-from swarmprop.tables.cells import GROUPED, NUMBER, QUANTITY, THOUSANDS, is_number, plain
+from swarmprop.tables.cells import GROUPED, NUMBER, QUANTITY, THOUSANDS, as_label, is_number, plain
 from swarmprop.tables.grids import as_numpy, too_large
 from swarmprop.tables.layout import Table
 from swarmprop.tables.options import MAX_CELLS
+from swarmprop.tables.totals import labelled_total
 from swarmprop.tables.values import Column, Labels
 
 
@@ -26,22 +27,31 @@ class Fault(NamedTuple):
     text: str
 
 
-class Read(NamedTuple):
-    columns: list[Column]
-    last_label: str  # the first cell of the last row
+def read_columns(
+    table: Table, wanted: Mapping[int, Iterable[str] | None], unsummed: Sequence[int] = ()
+) -> list[Column]:
+    """``wanted`` gives None for a column of numbers, and for one of labels any that are known.
 
-
-def read_columns(table: Table, wanted: Mapping[int, bool]) -> Read:
-    """``wanted`` says of each position whether it holds labels, and not numbers."""
+    A label such as "Total" in one of the ``unsummed`` columns is an error.
+    """
     parts: dict[int, list[Any]] = {column: [] for column in wanted}
-    levels: dict[int, dict[str, int]] = {column: {} for column in wanted if wanted[column]}
-    done, last = 0, ""
+    levels = {
+        c: {v: k for k, v in enumerate(known)} for c, known in wanted.items() if known is not None
+    }
+    done = 0
 
     def convert(column: int, cells: Any) -> Floats | Indices | Fault:
-        return _codes(table, cells, levels[column]) if wanted[column] else _numbers(table, cells)
+        return _codes(table, cells, levels[column]) if column in levels else _numbers(table, cells)
 
     with ThreadPoolExecutor(min(usable_cpus(), 8)) as pool:
-        for batch in table.grid.batches(table.head[0][0], len(table.names)):
+        for batch in table.grid.batches(table.head[0][0], len(table.names), table.least):
+            for column in unsummed:
+                if (total := labelled_total(batch[column])) is not None:
+                    table.refuse(
+                        done + total,
+                        column,
+                        "marks a summary, not an example; delete the row, or pass --categorical",
+                    )
             converted = dict(
                 zip(wanted, pool.map(convert, wanted, [batch[c] for c in wanted]), strict=True)
             )
@@ -50,28 +60,25 @@ def read_columns(table: Table, wanted: Mapping[int, bool]) -> Read:
                 table.refuse(done + row, column, text)
             for column, values in converted.items():
                 parts[column].append(values)
-            done, last = done + len(batch[0]), batch[0][-1].as_py()
+            done += len(batch[0])
             if done * len(table.names) > MAX_CELLS:
                 raise too_large(table.path)
     columns: list[Column] = []
     for column in wanted:
         joined = np.concatenate(parts.pop(column))
-        columns.append(Labels(joined, list(levels[column])) if wanted[column] else joined)
+        columns.append(Labels(joined, list(levels[column])) if column in levels else joined)
     pa.default_memory_pool().release_unused()
-    return Read(columns, plain(last))
+    return columns
 
 
 def _codes(table: Table, cells: Any, levels: dict[str, int]) -> Indices:
     encoded, missing = cells.dictionary_encode(), table.missing_words(False)
-    texts = (_label(cell) for cell in encoded.dictionary.to_pylist())
-    codes = [-1 if t.lower() in missing else levels.setdefault(t, len(levels)) for t in texts]
+    texts = (as_label(cell) for cell in encoded.dictionary.to_pylist())
+    codes = [
+        -1 if t.lower() in missing and t not in levels else levels.setdefault(t, len(levels))
+        for t in texts
+    ]
     return np.array(codes, dtype=np.intp).take(as_numpy(encoded.indices))
-
-
-def _label(cell: str) -> str:
-    """2.0 is the same label as 2."""
-    text = plain(cell)
-    return whole[1] if (whole := re.fullmatch(r"(-?\d+)[.,]0{1,2}", text)) else text
 
 
 def _numbers(table: Table, cells: Any) -> Floats | Fault:
@@ -128,7 +135,7 @@ def _diagnose(cell: str) -> str:
             "may have a thousands separator; give the decimal mark with --decimal . or --decimal ,"
         )
     if is_number(cell):
-        return "has another decimal mark than the rest of the file"
+        return "has another decimal mark than the rest; correct it, or give --decimal"
     if QUANTITY.fullmatch(cell):
         return (
             "is not a plain number; remove any unit or sign, or pass --categorical if it is a label"

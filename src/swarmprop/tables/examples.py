@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -14,9 +14,8 @@ from swarmprop.tables.cells import is_number
 from swarmprop.tables.columns import read_columns
 from swarmprop.tables.layout import Table
 from swarmprop.tables.options import MAX_CELLS, Roles
+from swarmprop.tables.totals import ends_in_sums
 from swarmprop.tables.values import MAX_LEVELS, Column, Encoding, Labels, gaps, rows_of
-
-TOTALS = re.compile(r"(grand |sub ?)?totals?:?|(sum|mean|average):?", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +29,7 @@ class Examples:
     ignored: dict[str, str]
     dropped_rows: int
     notes: list[str]
+    notation: dict[str, Any]  # what predictions should go on assuming
 
 
 def named(table: Table, names: Sequence[str]) -> list[int]:
@@ -89,7 +89,8 @@ def read_examples(table: Table, roles: Roles) -> Examples:
     if rows_of(y) * len(encoding.inputs) > MAX_CELLS:
         raise ValueError(f"{table.path}: its categories make over {MAX_CELLS:,} numbers, the limit")
     X = encoding.encode([columns.pop(i) for i in list(columns)])
-    return Examples(X, y, encoding, table.names[target], ignored, incomplete, notes)
+    notation = {"na": table.na, "decimal": table.decimal if table.grouping else None}
+    return Examples(X, y, encoding, table.names[target], ignored, incomplete, notes, notation)
 
 
 def _target(table: Table, roles: Roles, dropped: list[int]) -> int:
@@ -100,6 +101,8 @@ def _target(table: Table, roles: Roles, dropped: list[int]) -> int:
         return target
     target = max((i for i, name in enumerate(table.names) if name and i not in dropped), default=0)
     reason = kinds.unfit_by_head(table, target) if table.sample(target) else "no values"
+    if not reason and table.has_header and kinds.counts_rows(table, target):
+        reason = "row numbers"
     if reason:
         raise ValueError(
             f"{table.path}: the last column, {table.names[target]!r}, has {reason}; "
@@ -110,22 +113,21 @@ def _target(table: Table, roles: Roles, dropped: list[int]) -> int:
 
 def _read(table: Table, labelled: dict[int, bool], trusted: set[int]) -> dict[int, Column]:
     """The columns, if none has anything in it that could be mistaken."""
-    read = read_columns(table, labelled)
-    columns = dict(zip(labelled, read.columns, strict=True))
-    if TOTALS.fullmatch(read.last_label) and read.last_label not in table.sample(0)[:-1]:
-        line, _ = table.locate(rows_of(read.columns[0]) - 1)
-        raise ValueError(
-            f"{table.path}, line {line}: {read.last_label!r} is not an example; delete the row"
-        )
+    wanted = {i: () if labels else None for i, labels in labelled.items()}
+    unsummed = [
+        i for i in range(len(table.names))[:2] if i not in trusted and labelled.get(i, True)
+    ]
+    columns = dict(zip(labelled, read_columns(table, wanted, unsummed), strict=True))
+    if ends_in_sums(numbers := [c for c in columns.values() if not isinstance(c, Labels)]):
+        line, _ = table.locate(len(numbers[0]) - 1)
+        raise ValueError(f"{table.path}, line {line} has the sums of the rows above; delete it")
     for i, column in columns.items():
         if not isinstance(column, Labels):
             if table.na is None and (row := kinds.missing_code(column)) is not None:
                 table.refuse(row, i, kinds.code_fault(column[row]))
         elif i not in trusted:
             for code in (k for k, level in enumerate(column.levels) if is_number(level)):
-                fault = (
-                    "is a number in a column of text; correct it, or pass --categorical for labels"
-                )
+                fault = "is a number among words; pass --categorical, or --na for the words"
                 table.refuse(int(np.argmax(column.codes == code)), i, fault)
     return columns
 

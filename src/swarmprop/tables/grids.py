@@ -39,17 +39,22 @@ class Grid:
         """From the line ``first`` on."""
         raise NotImplementedError
 
-    def batches(self, first: int, width: int, done: int = 0) -> Iterator[Sequence[Any]]:
-        """The same rows, less ``done`` of them, as Arrow arrays: one for each column."""
+    def batches(self, first: int, width: int, least: int, done: int = 0) -> Iterator[Sequence[Any]]:
+        """The same rows, less ``done`` of them, as Arrow arrays: one for each column.
+
+        A row may have as few as ``least`` cells, and the rest are then empty.
+        """
         rows = islice(self.rows(first), done, None)
         while block := list(islice(rows, CELLS_AT_ONCE // width)):
             for line, cells in block:
-                if len(cells) < width or "".join(cells[width:]).strip():
+                if len(cells) < least or "".join(cells[width:]).strip():
                     got = max(len(cells[:width]), filled(cells))
                     raise ValueError(
                         f"{self.path}, line {line}: expected {width} values, got {got}"
                     )
-            columns = zip(*(cells[:width] for _, cells in block), strict=True)
+            columns = zip(
+                *((cells + [""] * (width - len(cells)))[:width] for _, cells in block), strict=True
+            )
             yield [pa.array(column, pa.string()) for column in columns]
 
 
@@ -77,9 +82,9 @@ class Delimited(Grid):
         while line := file.readline(LONGEST_LINE):
             if len(line) == LONGEST_LINE:
                 raise ValueError(f"{self.path} has a line of over {LONGEST_LINE:,} characters")
-            yield line.lstrip() if self.separator == " " else line
+            yield line.lstrip(" #") if self.separator == " " else line
 
-    def batches(self, first: int, width: int, done: int = 0) -> Iterator[Sequence[Any]]:
+    def batches(self, first: int, width: int, least: int, done: int = 0) -> Iterator[Sequence[Any]]:
         """Arrow reads for as long as the file is regular. Rows take over from there."""
         with suppress(pa.ArrowInvalid):
             for batch in self._regular_batches(first, width):
@@ -87,7 +92,7 @@ class Delimited(Grid):
                 yield batch
             return
         try:
-            yield from super().batches(first, width, done)
+            yield from super().batches(first, width, least, done)
         except csv.Error as error:
             raise ValueError(str(error)) from None
 
@@ -142,19 +147,21 @@ class Sheet(Grid):
     """A line is a row of the sheet. A formula gives the value that was saved with it."""
 
     sheet: Any
+    decimal: str  # that of the numbers typed as text, which real numbers are written to match
 
     def rows(self, first: int = 1) -> Iterator[Row]:
         for line, values in islice(enumerate(self.sheet.iter_rows(), 1), first - 1, None):
-            cells = [_as_text(value) for value in values]
+            cells = [self._as_text(value) for value in values]
             if any(map(str.strip, cells)):
                 yield line, cells
 
+    def _as_text(self, value: object) -> str:
+        if isinstance(value, float):
+            return repr(value).removesuffix(".0").replace(".", self.decimal)
+        return str(value)
 
-def _as_text(value: object) -> str:
-    return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
-
-def open_sheet(path: Path, name: str | None) -> Sheet:
+def open_sheet(path: Path, name: str | None, decimal: str) -> Sheet:
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
@@ -178,7 +185,7 @@ def open_sheet(path: Path, name: str | None) -> Sheet:
         raise ValueError(
             f"{path} has the sheets {', '.join(map(repr, used))}; pick one with --sheet"
         )
-    return Sheet(path, sheets[chosen[0]])
+    return Sheet(path, sheets[chosen[0]], decimal)
 
 
 def _check_size(path: Path) -> None:

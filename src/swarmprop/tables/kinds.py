@@ -8,12 +8,13 @@ import numpy as np
 
 from swarmprop.tables.cells import DATE, MISSING_NUMBER, QUANTITY, is_number
 from swarmprop.tables.layout import Table
-from swarmprop.tables.values import Column, Labels
+from swarmprop.tables.values import Column, Labels, gaps
 
 IDS = {"id", "uuid", "guid"}
 COUNTERS = {"", "no", "nr", "num", "number", "index", "idx", "row", "key", "serial", "record"}
 COUNTERS |= {"run", "sample", "specimen", "test", "trial", "case", "obs", "order", "unnamed"}
 DATES = {"date", "datetime", "timestamp"}
+FEW = 100  # values that are enough to see what kind a column is
 LEAST_COUNTED = 10  # rows that must count up by one before that alone marks an identifier
 CODES = (-999, -999.25, -999.9, -9999, -99999)  # that instruments write for a missing value
 
@@ -28,40 +29,72 @@ def _mostly(flags: list[bool]) -> bool:
 
 def holds_labels(table: Table, column: int) -> bool:
     """Numbers with units beside them count as numbers, so that they are refused."""
-    cells = [cell for cell in table.sample(column) if cell.lower() not in MISSING_NUMBER]
+    cells = [cell for cell in table.sample(column)[:FEW] if cell.lower() not in MISSING_NUMBER]
     numeric = [is_number(c) or bool(QUANTITY.fullmatch(c) and not DATE.fullmatch(c)) for c in cells]
     return 2 * sum(numeric) < len(cells)
+
+
+def _is_date(cell: str, words: list[str]) -> bool:
+    """A number is a date if it is spelt as one, or if its name says so and its size agrees."""
+    if DATE.fullmatch(cell) or re.fullmatch(
+        r"(19|20)\d\d(0[1-9]|1[012])(0[1-9]|[12]\d|3[01])", cell
+    ):
+        return True
+    if DATES.isdisjoint(words) and words[-1] not in ("at", "time"):
+        return False
+    seconds = re.fullmatch(r"1\d{9}(\d{3}){0,3}([.,]\d+)?", cell)  # since 1970
+    days = re.fullmatch(r"[345]\d{4}([.,]\d+)?", cell)  # as a spreadsheet counts them
+    return bool(seconds or (not DATES.isdisjoint(words) and (days or not is_number(cell))))
 
 
 def unfit_by_head(table: Table, column: int) -> str | None:
     """Why a column is no input, if its name and its first values show that."""
     words, cells = _words(table.names[column]), table.sample(column)
-    if words[-1] in DATES or words[0] in DATES or _mostly([bool(DATE.fullmatch(c)) for c in cells]):
+    if _mostly([_is_date(cell, words) for cell in cells[:FEW]]):
         return "dates or times"
-    measured = any(is_number(cell) and re.search(r"[.,]\d*[1-9]", cell) for cell in cells)
-    if (words[-1] in IDS and not measured) or (
-        len(cells) > 4
+    numbers = [cell for cell in cells[:FEW] if is_number(cell)]
+    measured = any(re.search(r"[.,]\d*[1-9]", cell) for cell in numbers)
+    if IDS & {words[0], words[-1]} and not measured:
+        return "identifiers"
+    if (
+        2 * len(numbers) < len(cells[:FEW])
         and 2 * len(set(cells)) > len(cells) + 4
         and holds_labels(table, column)
-        and not _mostly(list(map(is_number, cells)))
     ):
-        return "identifiers" if words[-1] in IDS else "text that rarely repeats"
+        return "text that rarely repeats"
     return None
+
+
+def _is_counter(name: str) -> bool:
+    last = _words(name)[-1]
+    return (last in COUNTERS and not name[0].isdigit()) or last.endswith("id")
+
+
+def counts_rows(table: Table, column: int) -> bool:
+    cells = table.sample(column)
+    return (
+        _is_counter(table.names[column])
+        and len(cells) > 2
+        and cells == [str(k + 1) for k in range(len(cells))]
+    )
 
 
 def unfit_by_values(name: str, column: Column, alone: bool) -> str | None:
     """``alone`` says that there is no other input, so a column that counts up must be one."""
-    values = (
-        column.codes[column.codes >= 0] if isinstance(column, Labels) else column[~np.isnan(column)]
-    )
-    if not len(values):
+    if gaps(column).all():
         return "no values"
-    if alone or isinstance(column, Labels) or len(values) < 3 or (values[:100] % 1).any():
+    if isinstance(column, Labels) or (column[:FEW] % 1 > 0).any():
         return None
-    named = _words(name)[-1] in COUNTERS and not name[0].isdigit()
-    if named and not (values % 1).any() and len(np.unique(values)) == len(values):
+    values = column[~np.isnan(column)]
+    if len(values) < 3 or (values % 1).any():
+        return None
+    if _is_counter(name) and len(np.unique(values)) == len(values):
         return "identifiers"
-    return "row numbers" if len(values) >= LEAST_COUNTED and (np.diff(values) == 1).all() else None
+    steps, starts = np.diff(values), values[0] in (0, 1, 100, 101) or values[0] >= 1000
+    counts = (
+        starts and len(values) >= LEAST_COUNTED and steps.min() > 0 and np.mean(steps == 1) >= 0.8
+    )
+    return "row numbers" if counts and not alone else None
 
 
 def missing_code(values: np.ndarray) -> int | None:
