@@ -27,15 +27,15 @@ COMPILERS = {
     "clang": [*UNIX, "-Wno-unreachable-code", "-Wno-unused-function"],  # of generated code
     "msvc": ["/O2", "/fp:precise", "/fp:contract"],
 }
+# Any other target, macOS's universal2 among them, gets the baseline alone.
+X86 = sysconfig.get_platform().endswith(("x86_64", "amd64"))
 AVX2 = ["-mavx2", "-mfma"]
 AVX512 = [*AVX2, *(f"-mavx512{part}" for part in ("f", "dq", "cd", "bw", "vl"))]
 INSTRUCTIONS = {
-    "baseline": {"unix": [], "msvc": []},
+    "baseline": {"unix": ["-msse3"] * X86, "msvc": []},  # which NumPy needs anyway
     "avx2": {"unix": AVX2, "msvc": ["/arch:AVX2"]},
     "avx512": {"unix": [*AVX512, "-mprefer-vector-width=512"], "msvc": ["/arch:AVX512"]},
 }
-# Any other target, macOS's universal2 among them, gets the baseline alone.
-X86 = sysconfig.get_platform().endswith(("x86_64", "amd64"))
 VARIANTS = list(INSTRUCTIONS) if X86 else ["baseline"]
 
 # The builds of each source that runs in inner loops, with their macros.

@@ -115,6 +115,9 @@ cdef inline void outer_band(
     while i + STRIP <= b.count:
         outer_block(a, some(b, i, STRIP), tiles, out + i, down)
         i += STRIP
+    if STRIP > 2 and i + 2 <= b.count:
+        outer_block(a, some(b, i, 2), tiles, out + i, down)
+        i += 2
     while i < b.count:
         outer_block(a, some(b, i, 1), tiles, out + i, down)
         i += 1
@@ -135,6 +138,8 @@ cdef void outer(
     while j + 4 <= a.count:
         outer_band(some(a, j, 4), b, tiles, out + j * down, down)
         j += 4
-    while j < a.count:
+    if j + 2 <= a.count:
+        outer_band(some(a, j, 2), b, tiles, out + j * down, down)
+        j += 2
+    if j < a.count:
         outer_band(some(a, j, 1), b, tiles, out + j * down, down)
-        j += 1

@@ -12,6 +12,7 @@ cdef class Projection(Job):
     cdef double* W
     cdef double* out
     cdef Py_ssize_t size  # of the Gram matrix: the targets, the last hidden layer, and ones
+    cdef bint scored  # whether the losses are wanted
     cdef Py_ssize_t kept  # tiles of workspace
 
     cdef compute(self, const Data* table, hidden, Py_ssize_t threads):
@@ -24,11 +25,12 @@ cdef class Projection(Job):
         W, out = new_matrix(count, plan.n_weights), new_vector(count)
         self.data, self.hidden, self.W, self.out = table, data(hidden), data(W), data(out)
         self.size = plan.outputs + plan.last.inputs + 1
-        self.kept = table.n_tiles if table.n_tiles * plan.columns <= KEPT_COLUMNS else 1
+        cdef bint keeps = table.n_tiles * plan.columns <= KEPT_COLUMNS
+        self.kept = table.n_tiles if self.scored and keeps else 1
         self.scratch = (self.kept * plan.columns + GRAM_TILES * self.size) * TILE
         self.scratch += padded(plan.n_prepared) + (2 * self.size + 1) * self.size * (2 - DOUBLE)
         self.run(count, (plan.cost + 0.6 * self.size * self.size) * table.n_tiles, threads)
-        return out, W
+        return (out, W) if self.scored else W
 
     cdef int do(self, Worker* worker, Py_ssize_t first, Py_ssize_t stop) except -1 nogil:
         cdef const Plan* plan = self.data.plan
@@ -45,6 +47,8 @@ cdef class Projection(Job):
             self.sum_products(worker, prepare_for(self.data, w, prepared), z, gram)
             for k in range(plan.outputs):
                 self.solve(gram, k, w)
+            if not self.scored:
+                continue
             # From actual residuals: the normal equations cancel, and can give a negative loss.
             self.out[c] = mean_loss(
                 self.data,

@@ -73,6 +73,12 @@ cdef class Table:
     def solve(self, hidden):
         """The losses and whole weight vectors of hidden weights, with the best last layers."""
         cdef Projection job = Projection.__new__(Projection)
+        job.scored = True
+        return job.compute(&self.data, hidden, self.threads)
+
+    def complete(self, hidden):
+        """Just those weight vectors."""
+        cdef Projection job = Projection.__new__(Projection)
         return job.compute(&self.data, hidden, self.threads)
 
     def epoch(

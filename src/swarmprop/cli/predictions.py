@@ -69,7 +69,7 @@ def _read(table: Table, wanted: dict[int, Any]) -> list[Column]:
     flags = [
         i
         for i, known in wanted.items()
-        if known is None and {c.lower() for c in table.sample(i)} in FLAGS
+        if known is None and {c.lower() for c in table.sample(i, 30)} in FLAGS
     ]
     columns = read_columns(table, wanted | dict.fromkeys(flags, ()))
     for k, (i, column) in enumerate(zip(wanted, columns, strict=True)):

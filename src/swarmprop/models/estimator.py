@@ -73,23 +73,39 @@ class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
         self.model_, self.hidden_ = model, model.network.sizes[1]
 
     def _outputs(self, X: ArrayLike) -> Floats:
-        # scikit-learn's checks take many times as long as a small prediction.
-        if not (
+        threads = read_jobs(self.n_jobs)
+        # scikit-learn's checks take many times as long as a small prediction, and a large one
+        # shows a value that is not finite in its outputs.
+        if (rows := self._plainly_valid(X)) is not None:
+            outputs = self.model_.predict(rows, threads)
+            if np.isfinite(outputs).all() and (
+                self.model_.network.unit == "sum" or np.isfinite(rows).all()
+            ):
+                return outputs
+        check_is_fitted(self)
+        if self._categories:
+            return self.to_saved().predict(columns_of(X, self._categories), threads)
+        return self.model_.predict(validate_data(self, X, dtype=np.float64, reset=False), threads)
+
+    def _plainly_valid(self, X: Any) -> Floats | None:
+        """X as an array, if it has numbers in the right columns."""
+        if not hasattr(self, "model_") or self._categories:
+            return None
+        names = getattr(self, "feature_names_in_", None)
+        if names is not None:
+            X = (
+                X.to_numpy()
+                if list(getattr(X, "columns", ())) == names.tolist() and hasattr(X, "to_numpy")
+                else None
+            )
+        if (
             type(X) is np.ndarray
-            and X.dtype == np.float64
-            and X.shape[1:] == (getattr(self, "n_features_in_", None),)
-            and hasattr(self, "model_")
-            and not hasattr(self, "feature_names_in_")
+            and X.dtype.kind in "fiub"
+            and X.shape[1:] == (self.n_features_in_,)
             and len(X)
-            and np.isfinite(X).all()
         ):
-            check_is_fitted(self)
-            if self._categories:
-                return self.to_saved().predict(
-                    columns_of(X, self._categories), read_jobs(self.n_jobs)
-                )
-            X = validate_data(self, X, dtype=np.float64, reset=False)
-        return self.model_.predict(np.asarray(X), read_jobs(self.n_jobs))
+            return X.astype(np.float64, copy=False)
+        return None
 
     def _encoding(self) -> Encoding:
         unnamed = (f"x{i}" for i in range(self.n_features_in_))

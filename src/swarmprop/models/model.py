@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from swarmprop._core import network_kernels
+from swarmprop._core.threads import usable_cpus
 from swarmprop._types import Floats
 from swarmprop.models.laws.formulas import LawReport
 from swarmprop.models.scaling import Scaling
@@ -32,12 +34,24 @@ class Model:
 
     def predict(self, X: Floats, threads: int | None = None) -> Floats:
         """The outputs, as (rows, outputs)."""
+        if self.network.unit == "sum" and not self.signed:
+            return self._of_sums(X, threads or usable_cpus())
         outputs = np.empty((len(X), self.network.sizes[-1]))
         step = max(1, NUMBERS_AT_ONCE // max(X.shape[1], len(self.members) * outputs.shape[1]))
         with np.errstate(all="ignore"):
             for first in range(0, len(X), step):
                 inputs = split_signs(self.input_scaling.apply(X[first : first + step]), self.signed)
                 outputs[first : first + step] = self._outputs(inputs, threads)
+        return outputs
+
+    def _of_sums(self, X: Floats, threads: int) -> Floats:
+        inputs, kernels = self.input_scaling, network_kernels("float64")
+        outputs = kernels.predict_mean(
+            self.network, self.members, X, inputs.shift, inputs.scale, threads
+        )
+        if self.network.output == "linear":  # probabilities are never scaled
+            outputs *= self.target_scaling.scale
+            outputs += self.target_scaling.shift
         return outputs
 
     def _outputs(self, inputs: Floats, threads: int | None) -> Floats:

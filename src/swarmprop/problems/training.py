@@ -155,7 +155,7 @@ class Training(Problem):
             return super().to_user(x)
         weights: Floats = self._solved
         if x.ndim != 1 or weights[: self.dim].tobytes() != x.tobytes():
-            weights = self._table.solve(x[None])[1][0]
+            weights = self._table.complete(x[None])[0]
         return np.array(weights)
 
     def blocks(self, by: str) -> list[slice]:

@@ -15,6 +15,7 @@ THOUSANDS = {
     ".": r"[-+]?[1-9][0-9]{0,2}([,' ][0-9]{3})+(\.[0-9]*)?",
     ",": r"[-+]?[1-9][0-9]{0,2}([.' ][0-9]{3})+(,[0-9]*)?",
 }
+_ANY_NUMBER = re.compile("|".join([NUMBER.pattern, *THOUSANDS.values()]))
 QUANTITY = re.compile(
     r"(-?[<>~≈≤≥$€£¥(]{1,2}|EUR|USD|GBP|CHF|JPY)? ?"
     r"[-+]?[0-9][0-9.,' ]*(e[-+]?\d+)? ?[^\d\s]{0,9}[23]?"
@@ -54,8 +55,7 @@ def fold(name: str) -> str:
 
 def is_number(cell: str) -> bool:
     """In any notation that we read."""
-    text = plain(cell)
-    return any(re.fullmatch(pattern, text) for pattern in (NUMBER.pattern, *THOUSANDS.values()))
+    return bool(NUMBER.fullmatch(cell) or _ANY_NUMBER.fullmatch(plain(cell)))
 
 
 def as_label(cell: str) -> str:

@@ -34,14 +34,20 @@ def read_columns(
 
     A label such as "Total" in one of the ``unsummed`` columns is an error.
     """
-    parts: dict[int, list[Any]] = {column: [] for column in wanted}
     levels = {
         c: {v: k for k, v in enumerate(known)} for c, known in wanted.items() if known is not None
     }
-    done = 0
+    room = table.rows_about + table.rows_about // 8  # what is never written takes no memory
+    done, values = 0, {c: np.empty(room, np.intp if c in levels else float) for c in wanted}
 
-    def convert(column: int, cells: Any) -> Floats | Indices | Fault:
-        return _codes(table, cells, levels[column]) if column in levels else _numbers(table, cells)
+    def convert(column: int, cells: Any) -> tuple[int, int, str] | None:
+        part = _codes(table, cells, levels[column]) if column in levels else _numbers(table, cells)
+        if isinstance(part, Fault):
+            return done + part.row, column, part.text
+        if done + len(part) > len(values[column]):
+            values[column].resize(2 * (done + len(part)), refcheck=False)
+        values[column][done : done + len(part)] = part
+        return None
 
     with ThreadPoolExecutor(min(usable_cpus(), 8)) as pool:
         for batch in table.grid.batches(table.head[0][0], len(table.names), table.least):
@@ -52,23 +58,16 @@ def read_columns(
                         column,
                         "marks a summary, not an example; delete the row, or pass --categorical",
                     )
-            converted = dict(
-                zip(wanted, pool.map(convert, wanted, [batch[c] for c in wanted]), strict=True)
-            )
-            if faults := [(v.row, c, v.text) for c, v in converted.items() if isinstance(v, Fault)]:
-                row, column, text = min(faults)
-                table.refuse(done + row, column, text)
-            for column, values in converted.items():
-                parts[column].append(values)
+            faults = list(filter(None, pool.map(convert, wanted, [batch[c] for c in wanted])))
+            if faults:
+                table.refuse(*min(faults))
             done += len(batch[0])
             if done * len(table.names) > MAX_CELLS:
                 raise too_large(table.path)
-    columns: list[Column] = []
-    for column in wanted:
-        joined = np.concatenate(parts.pop(column))
-        columns.append(Labels(joined, list(levels[column])) if column in levels else joined)
     pa.default_memory_pool().release_unused()
-    return columns
+    return [
+        Labels(v[:done], list(levels[c])) if c in levels else v[:done] for c, v in values.items()
+    ]
 
 
 def _codes(table: Table, cells: Any, levels: dict[str, int]) -> Indices:
@@ -87,7 +86,7 @@ def _numbers(table: Table, cells: Any) -> Floats | Fault:
             pointed = pc.replace_substring(cells, ",", ".") if table.decimal == "," else cells
             values = as_numpy(pointed.cast(pa.float64()))
             if np.isfinite(values).all():
-                return _without_codes(table, values.copy())
+                return _without_codes(table, values)
     return _untidy_numbers(table, cells)
 
 
@@ -112,7 +111,7 @@ def _untidy_numbers(table: Table, cells: Any) -> Floats | Fault:
         return Fault(row, _diagnose(cells[row].as_py()))
     digits = pc.replace_substring_regex(cells, "[,' ]" if mark == "." else "[.' ]", "")
     values = pc.if_else(missing, "nan", pc.replace_substring(digits, ",", ".")).cast(pa.float64())
-    numbers: Floats = as_numpy(values).copy()
+    numbers: Floats = as_numpy(values)
     for row in np.flatnonzero(np.isinf(numbers)):
         return Fault(int(row), "is too large")
     return _without_codes(table, numbers)
@@ -121,7 +120,7 @@ def _untidy_numbers(table: Table, cells: Any) -> Floats | Fault:
 def _without_codes(table: Table, values: Floats) -> Floats:
     """A number that stands for a missing value does so in any spelling."""
     for code in _numeric_codes(table.na or ()):
-        values[values == code] = np.nan
+        values = np.where(values == code, np.nan, values)
     return values
 
 

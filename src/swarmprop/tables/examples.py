@@ -100,7 +100,7 @@ def _target(table: Table, roles: Roles, dropped: list[int]) -> int:
             raise ValueError(f"{table.path}: {roles.target!r} is both the target and ignored")
         return target
     target = max((i for i, name in enumerate(table.names) if name and i not in dropped), default=0)
-    reason = kinds.unfit_by_head(table, target) if table.sample(target) else "no values"
+    reason = kinds.unfit_by_head(table, target) if table.sample(target, 1) else "no values"
     if not reason and table.has_header and kinds.counts_rows(table, target):
         reason = "row numbers"
     if reason:

@@ -14,7 +14,7 @@ IDS = {"id", "uuid", "guid"}
 COUNTERS = {"", "no", "nr", "num", "number", "index", "idx", "row", "key", "serial", "record"}
 COUNTERS |= {"run", "sample", "specimen", "test", "trial", "case", "obs", "order", "unnamed"}
 DATES = {"date", "datetime", "timestamp"}
-FEW = 100  # values that are enough to see what kind a column is
+FEW = 30  # values that are enough to see what kind a column is
 LEAST_COUNTED = 10  # rows that must count up by one before that alone marks an identifier
 CODES = (-999, -999.25, -999.9, -9999, -99999)  # that instruments write for a missing value
 
@@ -29,7 +29,7 @@ def _mostly(flags: list[bool]) -> bool:
 
 def holds_labels(table: Table, column: int) -> bool:
     """Numbers with units beside them count as numbers, so that they are refused."""
-    cells = [cell for cell in table.sample(column)[:FEW] if cell.lower() not in MISSING_NUMBER]
+    cells = [cell for cell in table.sample(column, FEW) if cell.lower() not in MISSING_NUMBER]
     numeric = [is_number(c) or bool(QUANTITY.fullmatch(c) and not DATE.fullmatch(c)) for c in cells]
     return 2 * sum(numeric) < len(cells)
 
@@ -49,19 +49,15 @@ def _is_date(cell: str, words: list[str]) -> bool:
 
 def unfit_by_head(table: Table, column: int) -> str | None:
     """Why a column is no input, if its name and its first values show that."""
-    words, cells = _words(table.names[column]), table.sample(column)
-    if _mostly([_is_date(cell, words) for cell in cells[:FEW]]):
+    words, cells = _words(table.names[column]), table.sample(column, FEW)
+    if _mostly([_is_date(cell, words) for cell in cells]):
         return "dates or times"
-    numbers = [cell for cell in cells[:FEW] if is_number(cell)]
-    measured = any(re.search(r"[.,]\d*[1-9]", cell) for cell in numbers)
-    if IDS & {words[0], words[-1]} and not measured:
+    numbers = list(filter(is_number, cells))
+    if IDS & {words[0], words[-1]} and not any(re.search(r"[.,]\d*[1-9]", n) for n in numbers):
         return "identifiers"
-    if (
-        2 * len(numbers) < len(cells[:FEW])
-        and 2 * len(set(cells)) > len(cells) + 4
-        and holds_labels(table, column)
-    ):
-        return "text that rarely repeats"
+    if 2 * len(numbers) < len(cells) and holds_labels(table, column):
+        cells = table.sample(column)
+        return "text that rarely repeats" if 2 * len(set(cells)) > len(cells) + 4 else None
     return None
 
 

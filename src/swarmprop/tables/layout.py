@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import NoReturn
@@ -47,6 +48,7 @@ class Table:
     grouping: bool
     na: Sequence[str] | None
     notes: list[str]
+    rows_about: int
 
     @property
     def path(self) -> Path:
@@ -71,17 +73,17 @@ class Table:
         usual = MISSING + MISSING_NUMBER * numeric
         return ["", *(usual if self.na is None else (plain(word).lower() for word in self.na))]
 
-    def sample(self, column: int) -> list[str]:
+    def sample(self, column: int, most: int | None = None) -> list[str]:
         """The first values of a column, less the missing ones."""
         cells = (plain(cells[column]) for _, cells in self.head if column < len(cells))
         missing = set(self.missing_words(False))
-        return [cell for cell in cells if cell.lower() not in missing]
+        return list(islice((cell for cell in cells if cell.lower() not in missing), most))
 
-    @property
+    @cached_property
     def least(self) -> int:
         """How many cells a row must have: it may stop short of columns of remarks."""
         numeric = (
-            i for i in reversed(range(len(self.names))) if any(map(is_number, self.sample(i)[:20]))
+            i for i in reversed(range(len(self.names))) if any(map(is_number, self.sample(i, 20)))
         )
         return next(numeric, len(self.names) - 1) + 1
 
@@ -131,15 +133,19 @@ def open_table(
     except csv.Error as error:
         raise ValueError(str(error)) from None
     names = _names(path, header, head)
+    rows_about = len(head)
     if isinstance(grid, Delimited):
-        characters = sum(len(cell) + 1 for _, cells in head for cell in cells)
-        if path.stat().st_size * len(head) * len(names) > 1.5 * MAX_CELLS * characters:
+        characters = sum(len(cells) + len("".join(cells)) for _, cells in head)
+        rows_about = path.stat().st_size * len(head) // characters
+        if rows_about * len(names) > 1.5 * MAX_CELLS:
             raise too_large(path)
     decimal: str | None
     decimal, grouping = notation.decimal or ".", bool(notation.decimal)
     if isinstance(grid, Delimited) and not notation.decimal:
         decimal, grouping = _decimal(grid.separator, head, usual_decimal)
-    return Table(grid, names, header is not None, head, decimal, grouping, notation.na, notes)
+    return Table(
+        grid, names, header is not None, head, decimal, grouping, notation.na, notes, rows_about
+    )
 
 
 def _head(grid: Grid, first: int, most: int) -> list[Row]:
@@ -165,7 +171,9 @@ def _grid(path: Path, notation: Notation, expected: Sequence[str]) -> Grid:
     if notation.separator:
         return Delimited(path, notation.separator)
     fits, errors = dict[str, tuple[bool, ...]](), {}
-    for separator in SEPARATORS:
+    with path.open("rb") as file:
+        start = file.read(2**16)
+    for separator in (s for s in SEPARATORS if s == "\t" or s.encode() in start):
         try:
             rows = _head(Delimited(path, separator), notation.header_line or 1, HEAD)
             k = _row_with(expected, rows)
@@ -177,9 +185,8 @@ def _grid(path: Path, notation: Notation, expected: Sequence[str]) -> Grid:
             errors[separator] = error
     best = max(fits, key=fits.__getitem__, default=",")
     if errors and not fits.get(best, [False])[0]:  # a stray quote may hide the true separator
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(4096)
-        if text.count(likeliest := max(SEPARATORS[:-1], key=text.count)) and likeliest in errors:
+        counts = {separator: start.count(separator.encode()) for separator in SEPARATORS[:-1]}
+        if counts[likeliest := max(counts, key=counts.__getitem__)] and likeliest in errors:
             raise errors[likeliest]
     return Delimited(path, best)
 
@@ -188,8 +195,8 @@ def _fit(rows: list[list[str]], separator: str) -> tuple[bool, ...]:
     """Whether it splits most rows; and the first row of that width, which names the columns."""
     widths = Counter(map(len, rows))
     usual, count = widths.most_common(1)[0] if rows else (0, 0)
-    cells = [cell for row in rows for cell in row if cell.strip()]
     if separator == " ":  # only numbers are ever set apart by spaces alone
+        cells = [cell for row in rows for cell in row if cell.strip()]
         splits = 2 * sum(len(row) > 1 for row in rows) > len(rows)
         return splits and 2 * sum(map(is_number, cells)) > len(cells), False, False
     if (
@@ -219,6 +226,8 @@ def _decimal(separator: str, head: list[Row], usual: str | None) -> tuple[str | 
     """The decimal mark, and whether the other mark is known to set off thousands."""
     clear, doubtful = Counter[str](), dict[str, set[int]]()
     for _, cells in head:
+        if clear["."] > HEAD and "," not in "".join(cells):
+            continue
         for i, cell in enumerate(map(plain, cells)):
             if "," in cell and "." in cell:
                 if re.fullmatch(THOUSANDS[mark := max(".,", key=cell.rfind)], cell):
