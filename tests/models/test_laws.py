@@ -5,6 +5,7 @@ import sympy
 from numpy.testing import assert_allclose
 
 import swarmprop as sp
+from swarmprop.models.laws.formulas import _symbol
 
 
 def fit(X, y, **options):
@@ -232,3 +233,8 @@ def test_one_outputs_pole_leaves_the_others_alone(rng):
 def test_a_column_repeated_in_other_units(rng):
     X = decades(rng, inches=(0, 1)).assign(cm=lambda X: 2.54 * X.inches)
     assert fit(X, 3 * X.inches).formula() == "3.0*inches"
+
+
+def test_every_name_of_sympys_is_quoted():
+    assert [name for name in sympy.__all__ if not _symbol(name).startswith("Symbol(")] == []
+    assert _symbol("speed") == "speed"

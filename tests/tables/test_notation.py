@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from swarmprop.tables import grids, layout
+from swarmprop.tables import delimited, layout
 
 ROWS = [[1.5, -2, 3], [4, 5.25, 6e3]]
 
@@ -149,7 +149,7 @@ def test_bad_files_are_refused_with_the_cause(read, text, message):
     ],
 )
 def test_what_comes_late_in_a_long_file_is_treated_alike(read, monkeypatch, late, message):
-    monkeypatch.setattr(grids, "BLOCK", 4096)
+    monkeypatch.setattr(delimited, "BLOCK", 4096)
     lines = [f"ok,{i * i},{i}" for i in range(3000)]
     text = "\n".join(["n,a,y", *lines[:2500], late, *lines[2500:]])
     if message:

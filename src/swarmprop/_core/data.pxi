@@ -7,6 +7,7 @@ cdef struct Data:
     double scale  # turns a sum of tile losses into the mean
     const double* penalty  # per weight, or NULL
     double reach  # the greatest squared length of a row's inputs, or of their logarithms
+    real* by_row  # the same numbers a row at a time, once an epoch has needed them
 
 cdef struct Prepared:
     const real* weights

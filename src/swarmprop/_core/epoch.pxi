@@ -1,6 +1,14 @@
 # One epoch of backprop, pattern by pattern or in mini-batches.
 
 
+cdef void write_by_row(const Data* data, real* out) noexcept nogil:
+    """In a tile, a row taken at random costs a cache line for each of its numbers."""
+    cdef Py_ssize_t row, i, fields = data.plan.fields
+    for row in range(data.rows):
+        for i in range(fields):
+            out[row * fields + i] = data.tiles[(row // TILE * fields + i) * TILE + row % TILE]
+
+
 cdef inline void gather(
     const Data* data, const Py_ssize_t* rows, Py_ssize_t count, Py_ssize_t width, real* out
 ) noexcept nogil:
@@ -10,10 +18,10 @@ cdef inline void gather(
     cdef real* target
     for r in range(1 if width == 1 else padded(count)):
         row = rows[min(r, count - 1)]
-        source = data.tiles + row // TILE * fields * TILE + row % TILE
+        source = data.by_row + row * fields
         target = out + r // TILE * fields * TILE + r % TILE
         for i in range(fields):
-            target[i * width] = source[i * TILE]
+            target[i * width] = source[i]
         if r >= count:
             target[data.plan.share * width] = 0
 
@@ -68,11 +76,19 @@ cdef class Epoch(Job):
                 count = min(end - row, 1 if tile.width == 1 else most * TILE)
                 tiles = padded(count) // TILE
                 gather(self.data, self.order + row, count, tile.width, gathered)
+                self.fetch(row + TILE, count)
                 add_gradient(tile, tiles, losses, self.gradient)
                 self.spend(worker, 2 * plan.cost * tiles)
                 row += count
             self.descend(end - step * self.batch)
         return 0
+
+    cdef inline void fetch(self, Py_ssize_t first, Py_ssize_t count) noexcept nogil:
+        """Start to load rows that will soon be gathered."""
+        cdef Py_ssize_t r, line, fields = self.data.plan.fields, per_line = TILE // 4
+        for r in range(first, min(first + min(count, TILE), self.rows)):
+            for line in range(min(4, fields // per_line + 2)):
+                prefetch(self.data.by_row + self.order[r] * fields + line * per_line)
 
     cdef inline void descend(self, Py_ssize_t rows) noexcept nogil:
         """Step along a batch's estimate of the whole gradient. A wall stops a weight."""

@@ -87,6 +87,7 @@ cdef inline void outer_block(
 ) noexcept nogil:
     """The counts are constants once inlined, as in `dense_block`."""
     cdef wide[BLOCK] sums
+    cdef real[BLOCK] totals
     cdef const wide* left
     cdef const wide* right
     cdef Py_ssize_t t, v, i, j
@@ -99,9 +100,10 @@ cdef inline void outer_block(
             for j in range(a.count):
                 for i in range(b.count):
                     sums[j * b.count + i] += left[j * SPAN + v] * right[i * SPAN + v]
+    sum_each(sums, a.count * b.count, totals)
     for j in range(a.count):
         for i in range(b.count):
-            out[j * down + i] += sum_lanes(sums[j * b.count + i])
+            out[j * down + i] += totals[j * b.count + i]
 
 
 cdef inline Columns some(Columns of, Py_ssize_t first, Py_ssize_t count) noexcept nogil:

@@ -31,6 +31,7 @@ cdef extern from *:
     #if !defined(__GNUC__) || defined(SWARMPROP_PLAIN_C)
     typedef real wide;
     #define splat(x) (x)
+    #define prefetch(at) ((void)0)
     enum { STRIP = TILE };
     #else
     #if defined(__AVX512F__)
@@ -45,6 +46,7 @@ cdef extern from *:
     typedef real wide
         __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(real)), may_alias));
     #define splat(x) ((x) - (wide){0})
+    #define prefetch(at) __builtin_prefetch(at)
     #undef CYTHON_INLINE
     #define CYTHON_INLINE inline __attribute__((always_inline))
     #endif
@@ -56,6 +58,7 @@ cdef extern from *:
     ctypedef double* unshared "double* __restrict"  # spares a loop its checks for overlap
     ctypedef real* unshared_reals "real* __restrict"
     wide splat(real x) nogil
+    void prefetch(const real* at) nogil
 
     enum:
         DOUBLE  # whether `real` is a double

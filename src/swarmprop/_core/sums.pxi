@@ -11,6 +11,34 @@ cdef inline real sum_lanes(wide v) noexcept nogil:
     return (quarter[0] + quarter[2]) + (quarter[1] + quarter[3])
 
 
+cdef inline void add_pairs(unshared_reals numbers, unshared_reals out, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        out[i] = numbers[2 * i] + numbers[2 * i + 1]
+
+
+cdef inline void sum_each(const wide* v, Py_ssize_t count, real* out) noexcept nogil:
+    """`sum_lanes` of several vectors. Halving them all together is work that vectorises."""
+    cdef wide[BLOCK] whole, half, quarter, eighth
+    cdef real* numbers = <real*>whole
+    cdef Py_ssize_t i
+    for i in range(count):
+        whole[i] = v[i]
+    if LANES >= 16:
+        add_pairs(numbers, <real*>eighth, 8 * count)
+        numbers = <real*>eighth
+    if LANES >= 8:
+        add_pairs(numbers, <real*>quarter, 4 * count)
+        numbers = <real*>quarter
+    if LANES >= 4:
+        add_pairs(numbers, <real*>half, 2 * count)
+        numbers = <real*>half
+    if LANES >= 2:
+        add_pairs(numbers, out, count)
+    else:
+        memcpy(out, numbers, count * sizeof(real))
+
+
 cdef inline real dot(const real* a, const real* b, Py_ssize_t n) noexcept nogil:
     cdef wide lanes = splat(<real>0)
     cdef real total = 0

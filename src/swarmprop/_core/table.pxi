@@ -3,14 +3,14 @@
 
 @cython.final
 cdef class Table:
-    """Rows to train a network on. It never changes, so threads may share it.
+    """Rows to train a network on. They never change, so threads may share it.
 
     `share` is each row's positive weight, and `penalty` multiplies each squared weight.
     """
 
     cdef Data data
     cdef Layout layout
-    cdef void* memory
+    cdef list memory
     cdef cnp.ndarray penalty
     cdef Py_ssize_t threads
 
@@ -22,20 +22,20 @@ cdef class Table:
         cdef Py_ssize_t rows = cnp.PyArray_DIM(self.layout.X, 0)
         if not rows:
             raise ValueError("X has no rows")
-        self.data = Data(plan, NULL, rows, padded(rows) // TILE, 0, NULL, 0)
+        self.data = Data(plan, NULL, rows, padded(rows) // TILE, 0, NULL, 0, NULL)
         if penalty is not None:
             self.penalty = vector(penalty, "penalty", plan.n_weights).copy()
             self.data.penalty = data(self.penalty)
-        if <double>padded(rows) * plan.fields < 2.0 ** 56:
-            self.memory = malloc(padded(rows) * plan.fields * sizeof(real) + 64)
-        if not self.memory:
-            raise MemoryError
-        self.data.tiles = aligned(self.memory)
+        self.memory = []
+        self.data.tiles = self.allocate(padded(rows))
         self.pack(strided(y, "y", rows, plan.outputs), vector(share, "sample_weight", rows))
         self.layout.X = None
 
-    def __dealloc__(self):
-        free(self.memory)
+    cdef real* allocate(self, rows) except NULL:
+        """From NumPy, which asks the system for huge pages."""
+        cdef cnp.npy_intp size = rows * self.data.plan.fields * sizeof(real) + 64
+        self.memory.append(cnp.PyArray_EMPTY(1, &size, cnp.NPY_UINT8, False))
+        return aligned(cnp.PyArray_DATA(self.memory[len(self.memory) - 1]))
 
     cdef void pack(self, cnp.ndarray y, cnp.ndarray share) noexcept:
         cdef const Plan* plan = self.data.plan
@@ -86,5 +86,10 @@ cdef class Table:
     ):
         """Descend through the rows in `order`, changing w and velocity in place."""
         cdef Epoch job = Epoch.__new__(Epoch)
+        cdef real* by_row
+        if not self.data.by_row:
+            by_row = self.allocate(self.data.rows)
+            write_by_row(&self.data, by_row)
+            self.data.by_row = by_row
         job.batch, job.rate, job.momentum = batch, rate, momentum
         job.compute(&self.data, w, velocity, order, lower, upper)

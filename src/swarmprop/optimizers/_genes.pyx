@@ -69,3 +69,20 @@ def mutate(uint64_t[:, ::1] genes not None, int bits, double rate, rng):
             return
         at += 1 + <Py_ssize_t>gap
         gene[at // bits] ^= <uint64_t>1 << (at % bits)
+
+
+def decode(
+    const uint64_t[:, ::1] genes, double centre,
+    const double[::1] step, const double[::1] middle, double[:, ::1] out,
+):
+    """out = (genes - centre) * step + middle, with a step and a middle for each gene."""
+    cdef Py_ssize_t r, i, rows = genes.shape[0], n = genes.shape[1]
+    if not (step.shape[0] == middle.shape[0] == out.shape[1] == n and out.shape[0] == rows):
+        raise ValueError("the arrays to decode do not match")
+    cdef uint64_t bits
+    cdef double value
+    for r in range(rows):
+        for i in range(n):
+            bits = genes[r, i] | 0x4330000000000000ULL  # 2**52 plus the gene, which vectorises
+            memcpy(&value, &bits, sizeof(value))
+            out[r, i] = (value - 2.0 ** 52 - centre) * step[i] + middle[i]

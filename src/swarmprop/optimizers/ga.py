@@ -12,7 +12,7 @@ from swarmprop import Objective, Optimizer, Population
 from swarmprop._types import Floats, Indices
 from swarmprop.checks import check_choice, check_integer, check_interval, check_number
 from swarmprop.optimizers import selection as rules
-from swarmprop.optimizers._genes import CROSSOVERS, cross, mutate
+from swarmprop.optimizers._genes import CROSSOVERS, cross, decode, mutate
 from swarmprop.optimizers.schedules import Schedule, check_schedule, value_at
 
 OPEN_SPAN = (-3.0, 3.0)
@@ -78,18 +78,20 @@ class GA(Optimizer):
         rate = self.mutation_rate
         if rate is None:
             rate = min(max(0.005, 2 / (self.bits * objective.dim)), 0.1)
+        # Two sets of arrays take turns, since new ones would cost more than all the breeding.
+        spare_genes, spare = np.empty_like(genes), Population(np.empty_like(x), np.empty(len(x)))
         while True:
             yield generation
-            children = genes[self._select(generation.fun, window, rng)]
+            children, x = spare_genes[self.elite :], spare.x[self.elite :]
+            genes.take(self._select(generation.fun, window, rng), 0, children, "clip")
             cross(children, self.bits, self.crossover, self.crossover_rate, rng)
             mutate(children, self.bits, value_at(rate, objective), rng)
-            x = code.decode(children)
-            offspring = Population(x, objective.evaluate(x))
+            spare.fun[self.elite :] = objective.evaluate(code.decode(children, x))
             if self.elite:
-                best = generation.fun.argsort(kind="stable")[: self.elite]
-                children = np.concatenate([genes[best], children])
-                offspring = generation.best(self.elite).join(offspring)
-            genes, generation = children, offspring
+                best, first = generation.fun.argsort(kind="stable")[: self.elite], slice(self.elite)
+                spare_genes[first], spare.x[first] = genes[best], generation.x[best]
+                spare.fun[first] = generation.fun[best]
+            genes, spare_genes, generation, spare = spare_genes, genes, spare, generation
 
     def _first_generation(
         self, objective: Objective, start: Population | None, rng: np.random.Generator
@@ -131,9 +133,7 @@ class Code:
         steps = (x - self.middle) / np.where(self.step > 0, self.step, 1) + self.top / 2
         return np.clip(np.rint(steps), 0, self.top).astype(np.uint64, order="C")
 
-    def decode(self, genes: NDArray[np.uint64]) -> Floats:
-        x = genes.view(np.int64).astype(np.float64)
-        x -= self.top / 2
-        x *= self.step
-        x += self.middle
+    def decode(self, genes: NDArray[np.uint64], out: Floats | None = None) -> Floats:
+        x = np.empty(genes.shape) if out is None else out
+        decode(genes, self.top / 2, self.step, self.middle, x)
         return x

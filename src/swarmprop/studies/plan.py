@@ -11,12 +11,13 @@ from typing import Any
 
 import numpy as np
 
+from swarmprop.studies.cases import Case
 from swarmprop.studies.dispatch import Work
 from swarmprop.studies.keys import blaming
 from swarmprop.studies.methods import Method, Score, Setting
 from swarmprop.studies.parcels import Packer, Parcel
 from swarmprop.studies.records import FINISHED
-from swarmprop.studies.spec import Case, Spec
+from swarmprop.studies.spec import Spec
 from swarmprop.studies.store import Store
 from swarmprop.studies.subjects import Fitted
 from swarmprop.studies.trials import Trial

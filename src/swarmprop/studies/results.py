@@ -13,8 +13,9 @@ from typing import Any
 from swarmprop.files import replacing
 from swarmprop.studies import comparisons, summaries
 from swarmprop.studies.cells import read_cell
-from swarmprop.studies.report import sheets
+from swarmprop.studies.report import overview
 from swarmprop.studies.report.sections import sections_of
+from swarmprop.studies.report.text import as_text
 from swarmprop.studies.store import Store
 from swarmprop.studies.summaries import Outcome, Row
 
@@ -95,10 +96,10 @@ class Study:
     def __str__(self) -> str:
         """The median errors and the ranks."""
         parts = (
-            sheets.medians(self.outcomes, self.tables["errors"]),
-            sheets.ranks(self.tables["ranks"]),
+            overview.medians(self.outcomes, self.tables["errors"]),
+            overview.ranks(self.tables["ranks"]),
         )
-        return "\n".join(sheets.as_text(sheet) for sheet in parts if sheet.rows)
+        return "\n".join(as_text(sheet) for sheet in parts if sheet.rows)
 
     def __repr__(self) -> str:
         methods = {method for outcome in self.outcomes for method in outcome.cells}

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import os
 import tomllib
-from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -14,10 +13,10 @@ from swarmprop.checks import check_integer, check_number, refuse
 from swarmprop.engine.arguments import check_needs
 from swarmprop.engine.defaults import default_run
 from swarmprop.engine.limits import Limits, read_limits
-from swarmprop.engine.optimizer import Optimizer
+from swarmprop.studies.cases import Case, named_apart
 from swarmprop.studies.keys import blaming, check_keys, check_list, check_table, check_text, plain
-from swarmprop.studies.methods import Method, Setting, read_methods
-from swarmprop.studies.problems import Variant, read_variants
+from swarmprop.studies.methods import Method, read_methods
+from swarmprop.studies.problems import read_variants
 from swarmprop.studies.subjects import Fitted
 from swarmprop.studies.trials import Protocol
 
@@ -31,28 +30,6 @@ PROBLEM_KEYS = ("name", "methods", "only", "published", *PROTOCOL)
 PUBLISHED = ("train", "test", "iterations", "reached")
 LEVELS = (0.1, 0.01, 0.001)
 MAX_RUNS, MAX_LEVELS = 1_000_000, 100
-
-
-@dataclass(frozen=True, eq=False)
-class Case:
-    """A problem, and the methods to run on it.
-
-    Attributes:
-        entry: The name of its entry, which the sizes of a sweep share.
-        auto: The scheme that "auto" stands for.
-    """
-
-    name: str
-    entry: str
-    variant: Variant
-    detail: str
-    protocol: Protocol
-    methods: dict[str, Method]
-    auto: str
-    published: Mapping[str, Any]
-
-    def optimizer(self, method: Method, setting: Setting) -> Optimizer:
-        return method.optimizer(setting, self.auto)
 
 
 @dataclass(frozen=True)
@@ -93,7 +70,7 @@ def read_spec(source: Source, runs: int | None = None) -> Spec:
         folder = file.parent if file else Path()
         cases += _read_cases(place, check_table(place, "it", entry), given, methods, folder)
     files = [path for path in (file, *(case.variant.file for case in cases)) if path]
-    return Spec(title, notes, int(seed), int(runs), _named_apart(where, cases), files)
+    return Spec(title, notes, int(seed), int(runs), named_apart(where, cases), files)
 
 
 def _read_protocol(where: str, own: Mapping[str, Any], shared: Mapping[str, Any]) -> Protocol:
@@ -175,46 +152,3 @@ def _check_published(where: str, cells: object, levels: int) -> None:
         else:
             for pair in pairs:
                 numbers(key, pair, 2)
-
-
-def _named_apart(where: str, cases: list[Case]) -> list[Case]:
-    """A problem without a name takes its function's, with whatever tells it from its namesakes."""
-    traits = [_traits(case) for case in cases]
-    named = []
-    for case, own in zip(cases, traits, strict=True):
-        alike = [
-            t
-            for c, t in zip(cases, traits, strict=True)
-            if not c.entry and c.variant.label == case.variant.label
-        ]
-        telling = []
-        for key, text in own.items():
-            same = [other for other in alike if other.get(key) == text]
-            telling += [text] * (len(same) < len(alike))
-            alike = same
-        entry = case.entry or " ".join(filter(None, [case.variant.label, *telling]))
-        size = "" if case.variant.hidden is None else f" hidden={case.variant.hidden}"
-        named.append(replace(case, name=entry + size, entry=entry))
-    for name, count in Counter(case.name for case in named).items():
-        if count > 1:
-            raise ValueError(f"{where}: {count} problems are called {name!r}; give each a name")
-    return named
-
-
-def _traits(case: Case) -> dict[str, str]:
-    subject = case.variant.subject
-    if isinstance(subject, Fitted):
-        network = subject.network
-        size = f"hidden={network.sizes[1]}" if case.variant.hidden is None else ""
-        own = network.offset if network.unit == "product" else network.activation
-        return {
-            "unit": network.unit,
-            "hidden": size,
-            "kind": own * (own not in ("distortion", "sigmoid")),
-        }
-    dim, shift, rotate = (getattr(subject, key, None) for key in ("dim", "shift", "rotate"))
-    return {
-        "dim": f"dim={dim}" * bool(dim),
-        "shift": "centred" * (not shift),
-        "rotate": "rotated" * bool(rotate),
-    }

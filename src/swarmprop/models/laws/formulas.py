@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import builtins
 import keyword
+import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
 
 STEP = 1e-300  # as an exponent: 0 at zero, and exactly 1 elsewhere
 
@@ -118,8 +122,13 @@ def _power(factor: Factor, name: str, signed: bool) -> str:
 
 def _symbol(name: str) -> str:
     """A name that SymPy would misread, such as E, I or one with a space, is quoted."""
-    import sympy
-
-    taken = keyword.iskeyword(name) or name in sympy.__all__ or hasattr(builtins, name)
+    taken = keyword.iskeyword(name) or hasattr(builtins, name) or name in _sympy_words()
     plain = name.isidentifier() and unicodedata.normalize("NFKC", name) == name
     return name if plain and not taken else f"Symbol({name!r})"
+
+
+@cache
+def _sympy_words() -> set[str]:
+    """SymPy's ``__all__``, read from its file, since importing it takes as long as a fit."""
+    text = Path(find_spec("sympy").origin).read_text(encoding="utf-8")  # type: ignore[union-attr, arg-type]
+    return set(re.findall(r"""['"](\w+)['"]""", text[text.index("__all__") :]))

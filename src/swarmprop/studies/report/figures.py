@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from swarmprop._types import Floats
-from swarmprop.studies.report.sheets import number
+from swarmprop.studies.report.text import number
 from swarmprop.studies.summaries import Outcome
 
 WIDTH, PANEL, ROW = 11.0, 2.9, 0.28  # inches: of a figure, of a row of plots, of a legend's row

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from swarmprop.studies.report import sheets
-from swarmprop.studies.report.sheets import Sheet
+from swarmprop.studies.report import overview, sheets
+from swarmprop.studies.report.text import Sheet
 from swarmprop.studies.summaries import Outcome, Row
 
 BUDGETS = {"max_evals": "evaluations", "max_iter": "iterations", "max_time": "seconds"}
@@ -19,15 +19,15 @@ class Section(NamedTuple):
 
 
 def sections_of(outcomes: list[Outcome], tables: dict[str, list[Row]]) -> list[Section]:
-    overview = [
-        sheets.failures(tables["failures"]),
-        sheets.medians(outcomes, tables["errors"]),
-        sheets.ranks(tables["ranks"]),
-        sheets.wins(tables["wins"]),
-        sheets.sizes(tables["sizes"]),
-        sheets.networks(tables["networks"]),
+    across = [
+        overview.failures(tables["failures"]),
+        overview.medians(outcomes, tables["errors"]),
+        overview.ranks(tables["ranks"]),
+        overview.wins(tables["wins"]),
+        overview.sizes(tables["sizes"]),
+        overview.networks(tables["networks"]),
     ]
-    sections = [Section("Overview", "", overview), *(_problem(o, tables) for o in outcomes)]
+    sections = [Section("Overview", "", across), *(_problem(o, tables) for o in outcomes)]
     return [s._replace(sheets=[sheet for sheet in s.sheets if sheet.rows]) for s in sections]
 
 
