@@ -43,7 +43,7 @@ def number(value: float) -> str:
 
 
 def mean_of(row: Row, prefix: str) -> str:
-    return plus_minus(row[f"{prefix}mean_of"], row[f"{prefix}_interval"])
+    return plus_minus(row[f"{prefix}_mean"], row[f"{prefix}_interval"])
 
 
 def plus_minus(mean: float, interval: float) -> str:
