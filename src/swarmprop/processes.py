@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import Any
 
 import psutil
-from loky import ProcessPoolExecutor
+from loky import ProcessPoolExecutor, cpu_count
 
 from swarmprop.registry import PluginWarning
 
@@ -39,3 +39,8 @@ def _leave_with(parent: int) -> None:
             time.sleep(0.5)
     finally:
         os._exit(1)
+
+
+def usable_processes() -> int:
+    """One for each processor, within a container's quota."""
+    return int(cpu_count())

@@ -62,14 +62,14 @@ class Registry:
     def __init__(self, entry_points: Iterable[EntryPoint], disabled: str = "") -> None:
         self.entries: dict[str, dict[str, Entry]] = {kind: {} for kind in KINDS}
         self.faults: list[str] = []
-        self.switched_off: list[str] = []
+        self.switched_off: set[str] = set()
         self._hookless: list[tuple[object, str]] = []
         off = set(map(_normal, disabled.replace(",", " ").split()))
         # Built-ins come first, so that no other plugin can take their names.
         for point in sorted(entry_points, key=lambda p: (_origin(p) != GROUP, _origin(p), p.name)):
             origin = _origin(point)
             if origin != GROUP and off & {"all", _normal(origin)}:
-                self.switched_off += [origin] * (origin not in self.switched_off)
+                self.switched_off.add(origin)
                 continue
             try:
                 with redirect_stdout(sys.stderr):  # what it prints is no part of a command's output
@@ -128,7 +128,7 @@ class Registry:
         return [
             *self.faults,
             *(f"plugin {distribution} has no hooks" for _, distribution in self._hookless),
-            *(f"plugin {name} is switched off by {SWITCH}" for name in self.switched_off),
+            *(f"plugin {name} is switched off by {SWITCH}" for name in sorted(self.switched_off)),
         ]
 
     def find(self, kind: str, name: str) -> Any:

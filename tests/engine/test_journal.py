@@ -142,3 +142,16 @@ def test_running_out_of_time_loses_no_value_of_a_batch(path):
     function = Recorded(lambda x: time.sleep(0.02) or sphere(x))
     result = run(function, path, method="pso", vectorized=True, max_time=0.01)
     assert (result.nfev, result.fun) == (40, function.values[0].min())
+
+
+@pytest.mark.parametrize(
+    "source", ["class P: k = {}\nf = lambda x: P.k", "S = {{{}}}\nf = lambda x: max(S)"]
+)
+def test_an_edit_to_a_class_or_a_set_is_noticed(path, source):
+    def function(value):
+        exec(source.format(value), names := {"__name__": "__main__"})
+        return names["f"]
+
+    run(function(1), path)
+    with pytest.raises(ValueError, match="another function"):
+        run(function(2), path)

@@ -180,6 +180,13 @@ def test_a_table_past_the_limit_is_refused_from_its_first_rows(read, monkeypatch
         read("a,y\n" + "1,2\n" * 2000 + "not reached")
 
 
+def test_a_repeated_mark_sets_off_thousands(read):
+    assert values(read("n\ta\ty\n1,234,567\t2,500\t1\n9\t3,500\t2\n", ignore=["n"])) == [
+        [2500, 1],
+        [3500, 2],
+    ]
+
+
 def test_symbols_below_group_names_are_the_header(read):
     assert read("Inputs,,Output\nm,V,t\n1,2,3\n4,5,7\n").encoding.columns == ("m", "V")
 

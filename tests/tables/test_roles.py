@@ -48,6 +48,8 @@ def test_what_is_no_input_is_left_out_with_a_note(read, name, cells, reason):
         ("index", [1.33, 1.5] * 6),
         ("temperature", list(range(20, 32))),
         ("sales to date", [120, 75] * 6),
+        ("acid", list(range(100, 1300, 100))),
+        ("reynolds_number", list(range(2000, 14000, 1000))),
         ("NO", [3, 5] * 6),
         ("cycles", [10, 500, 20, 70, 90, 110, 30, 40, 55, 66, 77, 88]),
     ],

@@ -39,7 +39,8 @@ def fit(
     header_line: reading.HeaderLine = None,
 ) -> None:
     """Train a model on a table, and measure it on held-out rows."""
-    from swarmprop.cli.summary import describe, draw, summarise
+    from swarmprop.cli.picture import draw
+    from swarmprop.cli.summary import describe, summarise
     from swarmprop.engine.schemes import parse_scheme
     from swarmprop.models.holdout import fit_and_test
     from swarmprop.models.settings import Settings

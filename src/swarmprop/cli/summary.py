@@ -1,16 +1,15 @@
-"""What ``swarmprop fit`` says, and draws, about a fit."""
+"""What ``swarmprop fit`` says about a fit."""
 
 from __future__ import annotations
 
-import warnings
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 
-from swarmprop._types import Floats
 from swarmprop.cli.reports import describe_stages, summarise_stages
 from swarmprop.models import baselines
+from swarmprop.models.errors import relative_error, rms
 from swarmprop.models.holdout import Tested
 from swarmprop.models.storage import Saved
 from swarmprop.tables.examples import Examples
@@ -31,8 +30,8 @@ def summarise(examples: Examples, tested: Tested) -> dict[str, Any]:
         "dropped_rows": examples.dropped_rows,
         "train_rows": int((~test).sum()),
         "test_rows": int(test.sum()),
-        "train_rmse": _rms((tested.outputs - tested.targets)[~test]),
-        "test_rmse": _rms((tested.outputs - tested.targets)[test]),
+        "train_rmse": rms((tested.outputs - tested.targets)[~test]),
+        "test_rmse": rms((tested.outputs - tested.targets)[test]),
         "hidden": model.network.sizes[1],
         "members": len(model.members),
         "method": tested.trainer.scheme,
@@ -50,26 +49,16 @@ def summarise(examples: Examples, tested: Tested) -> dict[str, Any]:
             "linear_test_accuracy": float(simple[test].mean()),
         }
     report["task"], report["target_values"] = "regress", min(3, len(np.unique(y)))
-    report["linear_test_rmse"] = _rms((baselines.linear(X, y, ~test) - y)[test])
+    report["linear_test_rmse"] = rms((baselines.linear(X, y, ~test) - y)[test])
     if model.laws:
         report["formula"] = model.laws[0].formula().write(examples.encoding.inputs, model.signed)
-        report["test_relative_error"] = _relative(tested.outputs[test, 0], y[test])
+        report["test_relative_error"] = relative_error(tested.outputs[test, 0], y[test])
         power = baselines.log_log(X, y, ~test)
-        report["log_log_test_rmse"] = None if power is None else _rms((power - y)[test])
+        report["log_log_test_rmse"] = None if power is None else rms((power - y)[test])
         report["log_log_test_relative_error"] = (
-            None if power is None else _relative(power[test], y[test])
+            None if power is None else relative_error(power[test], y[test])
         )
     return report
-
-
-def _rms(errors: Floats) -> float:
-    size = float(np.abs(errors).max())  # keeps the squares in range
-    return size * float(np.sqrt(np.mean((errors / size) ** 2))) if 0 < size < np.inf else size
-
-
-def _relative(predicted: Floats, actual: Floats) -> float:
-    known = actual != 0
-    return float(np.median(np.abs(predicted[known] / actual[known] - 1))) if known.any() else np.nan
 
 
 def _listed(names: list[str]) -> str:
@@ -124,27 +113,3 @@ def describe(report: dict[str, Any], saved: Saved, out: Path | None) -> str:
         trained = f"trained on the {report['train_rows']:,} rows and not the held-out ones"
         lines.append(f"Saved the model, {trained}, to {out}")
     return "\n".join(lines)
-
-
-def draw(examples: Examples, tested: Tested, file: BinaryIO, form: str) -> None:
-    from matplotlib import style
-    from matplotlib.figure import Figure
-
-    from swarmprop.models.pictures import draw_learning
-    from swarmprop.plots import confusion, predicted_against_actual
-
-    y, test, outputs = examples.y, tested.test, tested.outputs
-    with style.context("default"), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph")  # a letter that the font lacks is drawn as a box
-        figure = Figure((11, 4.4), layout="constrained")
-        left, right = figure.subplots(1, 2)
-        draw_learning(left, tested.trainer.searches)
-        if isinstance(y, Labels):
-            confusion(right, y.levels, y.codes[test], outputs[test].argmax(axis=1))
-            right.set_title("Held-out rows")
-        else:
-            sets = {"training rows": ~test, "held-out rows": test}
-            points = {name: (y[rows], outputs[rows, 0]) for name, rows in sets.items()}
-            predicted_against_actual(right, examples.target, points, bool(tested.saved.model.laws))
-            right.set_title("Predicted against actual")
-        figure.savefig(file, format=form)

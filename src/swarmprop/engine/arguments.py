@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from swarmprop._core.threads import usable_cpus
 from swarmprop._types import Floats
 from swarmprop.checks import Seed, check_flag, check_integer, refuse
 from swarmprop.engine.optimizer import Optimizer, name_of
@@ -102,9 +101,7 @@ def equip(
     if workers != 1:
         from swarmprop.problems.workers import on_workers
 
-        function = stack.enter_context(
-            on_workers(function, workers if workers > 0 else usable_cpus())
-        )
+        function = stack.enter_context(on_workers(function, workers))
     if journal is None:
         return function, seed
     from swarmprop.problems.journal import journaled

@@ -64,7 +64,7 @@ def minimize(
         jac: The function's gradient at one point. Without it, finite differences are taken.
         vectorized: Call the function with (points, dim), for one value per point.
         max_evals: The most evaluations. With no budget at all, each stage gets 1000
-            iterations, or "auto" on a function 10,000 evaluations per variable.
+            iterations, or "auto" on a function 10,000 evaluations per variable, up to 1e6.
         max_iter: The most iterations, over all stages.
         max_time: The most seconds. It is checked between evaluations or batches of them.
         target: End the run at this value or below.

@@ -9,6 +9,7 @@ from swarmprop._types import Floats
 from swarmprop.blas import one_blas_thread
 from swarmprop.engine.minimize import minimize
 from swarmprop.models.scaling import standardising
+from swarmprop.models.trainer import uninterrupted
 from swarmprop.problems.network import Network
 from swarmprop.problems.training import Training
 
@@ -66,7 +67,6 @@ def logistic(X: Floats, classes: NDArray[np.intp], train: NDArray[np.bool_]) -> 
     result = minimize(
         problem, method="lbfgs(tolerance=1e-6)", x0=np.zeros(problem.dim), max_iter=200
     )
-    if result.status == "interrupted":
-        raise KeyboardInterrupt
+    weights = uninterrupted(result).x
     parts = (X[k : k + ROWS_AT_ONCE] for k in range(0, len(X), ROWS_AT_ONCE))
-    return np.concatenate([network.predict(result.x, scaling.apply(part)) for part in parts])
+    return np.concatenate([network.predict(weights, scaling.apply(part)) for part in parts])

@@ -19,8 +19,8 @@ from swarmprop.models.model import decide
 class SwarmClassifier(ClassifierMixin, SwarmEstimator):  # type: ignore[misc]
     """A few small networks, averaged, with scaling, size and regularisation looked after.
 
-    The arguments and attributes are ``SwarmRegressor``'s, with ``classes_``. Product units here
-    work on shifted inputs, and give no formula.
+    The arguments and attributes are ``SwarmRegressor``'s, less ``error`` and ``max_exponent``, and
+    with ``classes_``. Product units here work on shifted inputs, and give no formula.
     """
 
     def __init__(

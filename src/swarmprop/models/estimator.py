@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -35,7 +36,7 @@ class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
     _targets: tuple[str, ...]
     _flat: bool  # whether y was a vector
     _categories: Encoding | None  # of a data frame's columns, if any had categories
-    _origin: tuple[Any, ...] = ()  # what a loaded file said of its table
+    _origin: Mapping[str, Any] = MappingProxyType({})  # what a loaded file said of its table
     _searches: Sequence[Result] = ()
 
     def _validate(self, X: ArrayLike, y: ArrayLike, **options: bool) -> tuple[Floats, np.ndarray]:
@@ -67,7 +68,7 @@ class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
         model, trainer = fit_model(X, y, weight, output, settings, rng)
         self._adopt(model)
         self.method_, self.stages_ = trainer.scheme, tuple(trainer.stages)
-        self._searches, self._origin = trainer.searches, ()
+        self._searches, self._origin = trainer.searches, {}
 
     def _adopt(self, model: Model) -> None:
         self.model_, self.hidden_ = model, model.network.sizes[1]
@@ -180,7 +181,7 @@ class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
             self._flat,
             classes,
             parameters,
-            *self._origin,
+            **self._origin,
         )
 
     @classmethod
@@ -191,7 +192,7 @@ class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
         estimator._adopt(saved.model)
         estimator.n_features_in_ = len(saved.encoding.columns)
         estimator._categories = saved.encoding if saved.encoding.categories else None
-        estimator._origin = saved.label, saved.notation
+        estimator._origin = {"label": saved.label, "notation": saved.notation}
         estimator._targets, estimator._flat = saved.targets, saved.flat
         if saved.classes is not None:
             estimator.classes_ = saved.classes

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from swarmprop.checks import as_floats
-from swarmprop.tables.cells import DATE, MISSING, QUANTITY, as_label, is_number
-from swarmprop.tables.values import MAX_LEVELS, Column, Encoding, Labels
+from swarmprop.tables.cells import DATE, MISSING, as_label, is_number, is_quantity
+from swarmprop.tables.values import MAX_LEVELS, Column, Encoding, Labels, rarely_repeat
 
 
 def learn_encoding(frame: Any) -> Encoding | None:
@@ -44,11 +44,9 @@ def _check_levels(name: str, labels: Labels, numbers: list[str], declared: bool)
             f"{name!r} has numbers, and also the text {word!r}; correct it, or {advice}"
         )
     for level in levels:
-        if level.lower() in ("", *MISSING) or (
-            QUANTITY.fullmatch(level) and not DATE.fullmatch(level)
-        ):
+        if level.lower() in ("", *MISSING) or is_quantity(level):
             raise ValueError(f"{name!r} has {level!r}, which may be a gap or a quantity; {advice}")
-    if 2 * len(levels) > len(labels.codes) + 4 or all(map(DATE.fullmatch, levels)):
+    if rarely_repeat(len(levels), len(labels.codes)) or all(map(DATE.fullmatch, levels)):
         raise ValueError(f"{name!r} looks like identifiers or dates; {advice}")
 
 

@@ -61,11 +61,11 @@ def fit_and_test(examples: Examples, settings: Settings, seed: int) -> Tested:
         model,
         examples.encoding,
         tuple(names),
-        True,
-        True,
-        classes,
-        parameters,
-        label,
-        examples.notation,
+        named=True,
+        flat=True,
+        classes=classes,
+        parameters=parameters,
+        label=label,
+        notation=examples.notation,
     )
     return Tested(saved, trainer, test, targets, model.predict(X))

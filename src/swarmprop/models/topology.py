@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from swarmprop._types import Floats
 from swarmprop.engine.minimize import minimize
-from swarmprop.models.trainer import Trainer
+from swarmprop.models.trainer import Trainer, uninterrupted
 
 EVALUATIONS = 1200
 
@@ -47,6 +47,4 @@ def search_topology(
         max_evals=EVALUATIONS,
         seed=trainer.rng,
     )
-    if result.status == "interrupted":
-        raise KeyboardInterrupt
-    return switches(result.x)
+    return switches(uninterrupted(result).x)

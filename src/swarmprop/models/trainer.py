@@ -51,9 +51,7 @@ class Trainer:
 
     def run(self, problem: Problem, method: str | Optimizer, x0: Floats | None) -> Result:
         method = _parse(method) if isinstance(method, str) else method
-        result = minimize(problem, method=method, x0=x0, seed=self.rng)
-        if result.status == "interrupted":
-            raise KeyboardInterrupt
+        result = uninterrupted(minimize(problem, method=method, x0=x0, seed=self.rng))
         self.stages += result.stages
         return result
 
@@ -61,6 +59,13 @@ class Trainer:
         if self._show:
             last = self.stages[-1] if self.stages else None
             self._show(task, done, f"{last.name} reached {last.fun:.4g}" if last else "")
+
+
+def uninterrupted(result: Result) -> Result:
+    """``minimize`` turns Ctrl-C into a status, but a fit must not go on after it."""
+    if result.status == "interrupted":
+        raise KeyboardInterrupt
+    return result
 
 
 def _limited(method: Optimizer) -> Optimizer:

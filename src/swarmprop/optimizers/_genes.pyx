@@ -41,7 +41,7 @@ cdef inline void exchange_tails(
 def cross(uint64_t[:, ::1] genes not None, int bits, str crossover, double rate, rng):
     """Cross rows 0 and 1, 2 and 3, and so on, in place, each pair with probability `rate`."""
     check_bits(bits)
-    cdef int cuts = (CROSSOVERS.index(crossover) + 1) % 3
+    cdef int cuts = {"one_point": 1, "two_point": 2, "uniform": 0}[crossover]
     cdef uint64_t state = seed_from(rng)
     cdef Py_ssize_t p, i, n = genes.shape[1]
     for p in range(0, genes.shape[0] - 1 if n else 0, 2):
@@ -49,9 +49,10 @@ def cross(uint64_t[:, ::1] genes not None, int bits, str crossover, double rate,
             continue
         for _ in range(cuts):
             exchange_tails(&genes[p, 0], &genes[p + 1, 0], n, bits, &state)
-        for i in range(0 if cuts else n):
-            state += GAMMA
-            exchange(&genes[p, i], &genes[p + 1, i], scramble(state) & low_bits(bits))
+        if not cuts:
+            for i in range(n):
+                state += GAMMA
+                exchange(&genes[p, i], &genes[p + 1, i], scramble(state) & low_bits(bits))
 
 
 def mutate(uint64_t[:, ::1] genes not None, int bits, double rate, rng):

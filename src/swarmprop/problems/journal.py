@@ -9,6 +9,8 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import random
+import sys
 import time
 from collections import defaultdict, deque
 from collections.abc import Iterator
@@ -20,9 +22,11 @@ import numpy as np
 
 from swarmprop._types import Floats
 from swarmprop.checks import Seed, read_seed
-from swarmprop.problems.fingerprints import describe
 from swarmprop.problems.function import Arrivals, Function, Wrapper
+from swarmprop.problems.reach import Reach
 
+# A source of noise is in a new state at each start, and a noisy function cannot be checked.
+NOISE = (np.random.Generator, np.random.RandomState, random.Random, Iterator)
 FORMAT, VERSION = "swarmprop-journal", 1
 SECONDS_PER_SYNC = 1.0
 
@@ -117,7 +121,7 @@ def journaled(
             "bounds": _digest(function.bounds.tobytes()).hex(),
             "seed": _digest(repr(state).encode()).hex(),
         }
-        code = _digest(describe((function.function, function.jac)).encode()).hex()
+        code = Reach(_is_users, NOISE).digest((function.function, function.jac))
         if not saved:
             journal.write(
                 {"format": FORMAT, "version": VERSION, **run, "entropy": entropy, "code": code}
@@ -129,6 +133,12 @@ def journaled(
             journal.load(len(first))
             journal.doubted = set() if saved.get("code") == code else {"fun", "jac"}
         yield journal, seed
+
+
+def _is_users(package: str) -> bool:
+    file = getattr(sys.modules.get(package), "__file__", None) or ""
+    installed = "site-packages" in file or "dist-packages" in file
+    return not installed and package not in ("swarmprop", *sys.stdlib_module_names)
 
 
 def _read_header(line: bytes, path: object) -> dict[str, Any]:

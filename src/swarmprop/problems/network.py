@@ -60,13 +60,15 @@ class Network:
 
     def layers(self, weights: Floats) -> list[Floats]:
         """Views of a weight vector, as one (units, inputs + 1) matrix per layer."""
+        if np.shape(weights) != (self.n_weights,):
+            raise ValueError(
+                f"weights must have shape ({self.n_weights},), got {np.shape(weights)}"
+            )
         matrices, first = [], 0
         for inputs, units in pairwise(self.sizes):
             size = units * (inputs + 1)
             matrices.append(weights[first : first + size].reshape(units, inputs + 1))
             first += size
-        if np.shape(weights) != (first,):
-            raise ValueError(f"weights must have shape ({first},), got {np.shape(weights)}")
         return matrices
 
     def predict(

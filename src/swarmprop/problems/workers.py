@@ -12,7 +12,7 @@ import cloudpickle
 
 from swarmprop._types import Floats
 from swarmprop.problems.function import Arrivals, Function, Wrapper
-from swarmprop.processes import start_processes
+from swarmprop.processes import start_processes, usable_processes
 
 _function: Function  # in a worker
 
@@ -34,7 +34,7 @@ def on_workers(function: Function, workers: int) -> Iterator[Function]:
         pickled = cloudpickle.dumps(function)
     except Exception as error:
         raise ValueError(f"workers: the function cannot be sent to a process: {error}") from error
-    pool = start_processes(workers, partial(_load, pickled))
+    pool = start_processes(workers if workers > 0 else usable_processes(), partial(_load, pickled))
     try:
         yield OnWorkers(function, pool)
     finally:

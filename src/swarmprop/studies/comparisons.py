@@ -15,6 +15,7 @@ from swarmprop.studies.cells import Cell
 from swarmprop.studies.statistics import ALPHA, friedman, holm, mean_with_interval, rank_test
 from swarmprop.studies.summaries import Outcome, Row
 
+OPPOSITE = {"win": "loss", "tie": "tie", "loss": "win"}
 UNEQUAL = 1.1  # the ratio of median evaluations above which a comparison is flagged
 
 
@@ -77,7 +78,7 @@ def _sweeps(outcomes: list[Outcome]) -> list[list[Outcome]]:
 def _choice(cells: dict[str, Cell]) -> int:
     """Of sizes in rising order, the smallest before the validation error rises by a fifth."""
     medians = [float(np.median(cell.ranked("validation_loss"))) for cell in cells.values()]
-    return prune([math.nan, *medians].__getitem__, len(medians)) - 1
+    return prune(lambda count: medians[count - 1], len(medians)) - 1
 
 
 def wins(outcomes: list[Outcome]) -> Iterator[Row]:
@@ -86,7 +87,7 @@ def wins(outcomes: list[Outcome]) -> Iterator[Row]:
     for row in tests(_independent(outcomes)):
         pair, result = (row["first"], row["second"]), row["result"]
         if pair[::-1] in counts:
-            pair, result = pair[::-1], {"win": "loss", "loss": "win"}.get(result, result)
+            pair, result = pair[::-1], OPPOSITE[result]
         counts.setdefault(pair, Counter()).update(
             {result: 1, "unequal": row["unequal_evaluations"]}
         )

@@ -62,11 +62,12 @@ class Method:
 
     def choose(self) -> Generator[list[Setting], list[Score], Setting]:
         """Yields the settings to try next, is sent their scores, and returns the best."""
+        if self.tune and self.search == "grid":
+            scores = yield (settings := self.first_settings())
+            return settings[scores.index(min(scores))]
         best = {name: values[0] for name, values in self.tune.items()}
-        for name in list(self.tune)[: 1 if self.search == "grid" else None]:
-            settings = [best | {name: value} for value in self.tune[name]]
-            settings = self.first_settings() if self.search == "grid" else settings
-            scores = yield settings
+        for name, values in self.tune.items():
+            scores = yield (settings := [best | {name: value} for value in values])
             best = settings[scores.index(min(scores))]
         return best
 

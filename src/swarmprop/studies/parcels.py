@@ -15,8 +15,8 @@ from typing import Any
 
 import cloudpickle
 
+from swarmprop.problems.reach import Reach
 from swarmprop.studies.packages import OWN, check_worker, read_package
-from swarmprop.studies.reach import Reach
 
 
 class Parcel:

@@ -81,16 +81,16 @@ class Plan:
 
     def _settle(self, case: Case, method: Method, entry: dict[str, Any]) -> Generator[bool]:
         """Tunes a method, and then asks for its own runs. It yields to wait for a round."""
-        tried, search, scores = list[dict[str, Any]](), method.choose(), None
+        tried, search, scores = dict[str, Any](), method.choose(), None
         try:
             while True:
                 settings = search.send(scores)  # type: ignore[arg-type]
                 cells = [self._ask(case, method, setting, "tune") for setting in settings]
                 yield True
                 scores = [self._score(case, method, cell["cell"]) for cell in cells]
-                tried += {c["setting"]: c for c in cells if c not in tried}.values()
+                tried |= {cell["setting"]: cell for cell in cells}
         except StopIteration as end:
-            entry.update(self._ask(case, method, end.value, "compare"), tuning=tried)
+            entry.update(self._ask(case, method, end.value, "compare"), tuning=list(tried.values()))
 
     def _ask(self, case: Case, method: Method, setting: Setting, purpose: str) -> dict[str, Any]:
         try:

@@ -9,10 +9,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import swarmprop
-from swarmprop._core.threads import usable_cpus
 from swarmprop.checks import check_integer, refuse
 from swarmprop.engine.arguments import MAX_WORKERS
 from swarmprop.engine.progress import progress_bar
+from swarmprop.processes import usable_processes
 from swarmprop.studies.dispatch import Dispatcher
 from swarmprop.studies.fits import drawn_inputs, store_fit
 from swarmprop.studies.plan import Plan
@@ -66,7 +66,9 @@ def run_study(
                 pool = executor_pool(executor, jobs)
             else:
                 pool = running.enter_context(
-                    local_pool(jobs or usable_cpus()) if dask is None else dask_pool(dask, jobs)
+                    local_pool(jobs or usable_processes())
+                    if dask is None
+                    else dask_pool(dask, jobs)
                 )
             computed, reused = _run(checked, store, pool, running if progress else None)
         study = read_study(store, computed, reused)

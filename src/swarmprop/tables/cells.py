@@ -62,3 +62,8 @@ def as_label(cell: str) -> str:
     """2.0 is the same label as 2."""
     text = plain(cell)
     return whole[1] if (whole := re.fullmatch(r"(-?\d+)[.,]0{1,2}", text)) else text
+
+
+def is_quantity(cell: str) -> bool:
+    """Whether it is a number with something beside it, such as 5 mm or <0.1."""
+    return bool(QUANTITY.fullmatch(cell)) and not DATE.fullmatch(cell)

@@ -18,8 +18,10 @@ from swarmprop.tables.cells import GROUPED, NUMBER, QUANTITY, THOUSANDS, as_labe
 from swarmprop.tables.grids import as_numpy, too_large
 from swarmprop.tables.layout import Table
 from swarmprop.tables.options import MAX_CELLS
-from swarmprop.tables.totals import labelled_total
+from swarmprop.tables.totals import Summaries
 from swarmprop.tables.values import Column, Labels
+
+NO_MARK = "\n"  # stands in for the decimal mark while that is unknown, and is in no number
 
 
 class Fault(NamedTuple):
@@ -39,6 +41,7 @@ def read_columns(
     }
     room = table.rows_about + table.rows_about // 8  # what is never written takes no memory
     done, values = 0, {c: np.empty(room, np.intp if c in levels else float) for c in wanted}
+    summaries = {column: Summaries() for column in unsummed}
 
     def convert(column: int, cells: Any) -> tuple[int, int, str] | None:
         part = _codes(table, cells, levels[column]) if column in levels else _numbers(table, cells)
@@ -51,19 +54,17 @@ def read_columns(
 
     with ThreadPoolExecutor(min(usable_cpus(), 8)) as pool:
         for batch in table.grid.batches(table.head[0][0], len(table.names), table.least):
-            for column in unsummed:
-                if (total := labelled_total(batch[column])) is not None:
-                    table.refuse(
-                        done + total,
-                        column,
-                        "marks a summary, not an example; delete the row, or pass --categorical",
-                    )
+            for column, summary in summaries.items():
+                summary.add(batch[column])
             faults = list(filter(None, pool.map(convert, wanted, [batch[c] for c in wanted])))
             if faults:
                 table.refuse(*min(faults))
             done += len(batch[0])
             if done * len(table.names) > MAX_CELLS:
                 raise too_large(table.path)
+    for column, summary in summaries.items():
+        if (row := summary.first()) is not None:
+            table.refuse(row, column, "marks a summary; delete the row, or pass --categorical")
     pa.default_memory_pool().release_unused()
     return [
         Labels(v[:done], list(levels[c])) if c in levels else v[:done] for c, v in values.items()
@@ -102,7 +103,7 @@ def _untidy_numbers(table: Table, cells: Any) -> Floats | Fault:
     cells = pc.replace_substring(cells, "\N{MINUS SIGN}", "-")
     missing = pc.is_in(pc.utf8_lower(cells), pa.array(table.missing_words(True)))
     mark = table.decimal or "."
-    valid = where(NUMBER.pattern.replace("[.,]", re.escape(mark) if table.decimal else "\n"))
+    valid = where(NUMBER.pattern.replace("[.,]", re.escape(mark) if table.decimal else NO_MARK))
     grouped = where(THOUSANDS[mark])
     if not table.grouping:  # spaces and apostrophes can mean nothing else
         grouped = pc.and_(grouped, pc.match_substring_regex(cells, "[' ]"))

@@ -51,7 +51,8 @@ def read_examples(table: Table, roles: Roles) -> Examples:
         if i != target and i not in dropped
     ]
     insisted, notes = {*asked, *categorical}, list(table.notes)
-    notes += ["there is no header, so the columns are numbered"] * (not table.has_header)
+    if not table.has_header:
+        notes.append("there is no header, so the columns are numbered")
     reasons = {
         i: kinds.unfit_by_head(table, i) if table.names[i] else "no name"
         for i in candidates
@@ -76,7 +77,8 @@ def read_examples(table: Table, roles: Roles) -> Examples:
             + (f", after leaving out {left_out}; name some with --inputs" if ignored else "")
             + "; if it has more columns, give --separator" * (len(table.names) == 1)
         )
-    notes += [f"left out {left_out}; --inputs names the columns to use"] * bool(ignored)
+    if ignored:
+        notes.append(f"left out {left_out}; --inputs names the columns to use")
     incomplete = _drop_incomplete(table, columns, roles.missing, notes)
     for i, column in columns.items():
         if isinstance(column, Labels):

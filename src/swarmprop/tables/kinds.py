@@ -6,9 +6,9 @@ import re
 
 import numpy as np
 
-from swarmprop.tables.cells import DATE, MISSING_NUMBER, QUANTITY, is_number
+from swarmprop.tables.cells import DATE, MISSING_NUMBER, fold, is_number, is_quantity
 from swarmprop.tables.layout import Table
-from swarmprop.tables.values import Column, Labels, gaps
+from swarmprop.tables.values import Column, Labels, gaps, rarely_repeat
 
 IDS = {"id", "uuid", "guid"}
 COUNTERS = {"", "no", "nr", "num", "number", "index", "idx", "row", "key", "serial", "record"}
@@ -30,7 +30,7 @@ def _mostly(flags: list[bool]) -> bool:
 def holds_labels(table: Table, column: int) -> bool:
     """Numbers with units beside them count as numbers, so that they are refused."""
     cells = [cell for cell in table.sample(column, FEW) if cell.lower() not in MISSING_NUMBER]
-    numeric = [is_number(c) or bool(QUANTITY.fullmatch(c) and not DATE.fullmatch(c)) for c in cells]
+    numeric = [is_number(c) or is_quantity(c) for c in cells]
     return 2 * sum(numeric) < len(cells)
 
 
@@ -57,13 +57,13 @@ def unfit_by_head(table: Table, column: int) -> str | None:
         return "identifiers"
     if 2 * len(numbers) < len(cells) and holds_labels(table, column):
         cells = table.sample(column)
-        return "text that rarely repeats" if 2 * len(set(cells)) > len(cells) + 4 else None
+        return "text that rarely repeats" if rarely_repeat(len(set(cells)), len(cells)) else None
     return None
 
 
 def _is_counter(name: str) -> bool:
     last = _words(name)[-1]
-    return (last in COUNTERS and not name[0].isdigit()) or last.endswith("id")
+    return (last in COUNTERS and not name[:1].isdigit()) or last.endswith("id")
 
 
 def counts_rows(table: Table, column: int) -> bool:
@@ -84,7 +84,9 @@ def unfit_by_values(name: str, column: Column, alone: bool) -> str | None:
     values = column[~np.isnan(column)]
     if len(values) < 3 or (values % 1).any():
         return None
-    if _is_counter(name) and len(np.unique(values)) == len(values):
+    # A Reynolds number, or an amount of acid, has such a name too, but is far more spread out.
+    dense = np.ptp(values) < 4 * len(values) or fold(name) in COUNTERS
+    if _is_counter(name) and dense and len(np.unique(values)) == len(values):
         return "identifiers"
     steps, starts = np.diff(values), values[0] in (0, 1, 100, 101) or values[0] >= 1000
     counts = (

@@ -8,10 +8,10 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from swarmprop.tables.cells import (
     GROUPED,
-    THOUSANDS,
     fold,
     is_number,
     plain,
@@ -48,43 +48,44 @@ def open_grid(path: Path, notation: Notation, expected: Sequence[str]) -> Grid:
         return open_sheet(path, notation.sheet, notation.decimal or ".")
     if notation.separator:
         return Delimited(path, notation.separator)
-    fits, errors = dict[str, tuple[bool, ...]](), {}
     with path.open("rb") as file:
         start = file.read(2**16)
-    for separator in (s for s in SEPARATORS if s == "\t" or s.encode() in start):
+    counts = {separator: start.count(separator.encode()) for separator in SEPARATORS}
+    fits, errors = {}, {}
+    for separator in (s for s in SEPARATORS if counts[s] or s == "\t"):
         try:
             rows = read_head(Delimited(path, separator), notation.header_line or 1, HEAD)
-            k = row_with(expected, rows)
-            fit = _fit([cells for _, cells in rows], separator)
-            alone = k is not None and len(rows[k][1]) == 1  # then no value may be split either
-            whole = alone and all(len(cells) == 1 for _, cells in rows[k:])
-            fits[separator] = (k is not None or fit[0], k is not None, whole, *fit)
+            fits[separator] = _fit(rows, separator, expected)
         except csv.Error as error:
             errors[separator] = error
-    best = max(fits, key=fits.__getitem__, default=",")
-    if errors and not fits.get(best, [False])[0]:  # a stray quote may hide the true separator
-        counts = {separator: start.count(separator.encode()) for separator in SEPARATORS[:-1]}
-        if counts[likeliest := max(counts, key=counts.__getitem__)] and likeliest in errors:
-            raise errors[likeliest]
-    return Delimited(path, best)
+    likeliest = max(SEPARATORS[:-1], key=counts.__getitem__)
+    if likeliest in errors and not any(fit.has_names or fit.splits for fit in fits.values()):
+        raise errors[likeliest]  # a stray quote has hidden the true separator
+    return Delimited(path, max(fits, key=fits.__getitem__))
 
 
-def _fit(rows: list[list[str]], separator: str) -> tuple[bool, ...]:
-    """Whether it splits most rows; and the first row of that width, which names the columns."""
-    widths = Counter(map(len, rows))
-    usual, count = widths.most_common(1)[0] if rows else (0, 0)
+class Fit(NamedTuple):
+    """How well a separator does. An earlier field counts for more."""
+
+    has_names: bool  # all that are expected, in one row
+    keeps_whole: bool  # the values below a single name
+    splits: bool  # most rows
+    evenly: bool
+    unlike_a_decimal_mark: bool
+
+
+def _fit(head: list[Row], separator: str, expected: Sequence[str]) -> Fit:
+    rows, named = [cells for _, cells in head], row_with(expected, head)
+    whole = named is not None and all(len(row) == 1 for row in rows[named:])
+    usual, count = Counter(map(len, rows)).most_common(1)[0] if rows else (0, 0)
+    splits = usual > 1
     if separator == " ":  # only numbers are ever set apart by spaces alone
         cells = [cell for row in rows for cell in row if cell.strip()]
-        splits = 2 * sum(len(row) > 1 for row in rows) > len(rows)
-        return splits and 2 * sum(map(is_number, cells)) > len(cells), False, False
-    if (
-        separator == ","
-        and usual == 2
-        and len(rows[0]) == 1
-        and all(re.fullmatch(r"[-+]?\d+(,\d+)?", ",".join(row)) for row in rows[1:])
-    ):
-        return (False,)  # one column, with decimal commas
-    return usual > 1, usual > 1 and 10 * count > 8 * len(rows), usual > 1 and separator != ","
+        splits = splits and 2 * sum(map(is_number, cells)) > len(cells)
+    elif separator == "," and usual == 2 and len(rows[0]) == 1:  # or one column of decimal commas
+        splits = not all(re.fullmatch(r"[-+]?\d+(,\d+)?", ",".join(row)) for row in rows[1:])
+    evenly = splits and separator != " " and 10 * count > 8 * len(rows)
+    return Fit(named is not None, whole, splits, evenly, splits and separator not in ", ")
 
 
 def find_decimal(separator: str, head: list[Row], usual: str | None) -> tuple[str | None, bool]:
@@ -94,14 +95,15 @@ def find_decimal(separator: str, head: list[Row], usual: str | None) -> tuple[st
         if clear["."] > HEAD and "," not in "".join(cells):
             continue
         for i, cell in enumerate(map(plain, cells)):
-            if "," in cell and "." in cell:
-                if re.fullmatch(THOUSANDS[mark := max(".,", key=cell.rfind)], cell):
-                    return mark, True
-            elif (mark := "," * ("," in cell) + "." * ("." in cell)) and is_number(cell):
-                if GROUPED.fullmatch(cell):
-                    doubtful.setdefault(mark, set()).add(i)
-                else:
-                    clear[mark] += 1
+            marks = [character for character in cell if character in ".,"]
+            if not marks or not is_number(cell):
+                continue
+            if len(marks) > 1:  # as in 1,234.5 and 1,234,567
+                return "." if marks[0] == "," else ",", True
+            if GROUPED.fullmatch(cell):
+                doubtful.setdefault(marks[0], set()).add(i)
+            else:
+                clear[marks[0]] += 1
     if clear:
         return clear.most_common(1)[0][0], False
     native = "," if separator == ";" else "."
@@ -110,7 +112,5 @@ def find_decimal(separator: str, head: list[Row], usual: str | None) -> tuple[st
     # Only numbers such as 1.234 are left. Beside whole numbers, they may well be thousands.
     beside = (cells[i] for _, cells in head for i in doubtful.get(native, ()) if i < len(cells))
     unsure = separator not in ",;" and any(cell.strip().isdigit() for cell in beside)
-    return native if set(doubtful) == {native} and usual in (
-        None,
-        native,
-    ) and not unsure else None, False
+    agreed = set(doubtful) == {native} and usual in (None, native)
+    return native if agreed and not unsure else None, False

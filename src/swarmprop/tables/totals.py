@@ -15,16 +15,25 @@ AT_THE_END = r"sum|mean|average|avg|median|mittelwert"  # which may also be cate
 LAST = 6
 
 
-def labelled_total(cells: Any) -> int | None:
-    """The first such row of a batch, by a column of its labels."""
-    for pattern in (ANYWHERE, AT_THE_END):
-        found = pc.match_substring_regex(
-            cells, rf"^\s*({pattern})\s*(\(.*\))?:?\s*$", ignore_case=True
-        )
-        rows = pc.indices_nonzero(found)[:2].to_pylist()
-        if rows and (pattern == ANYWHERE or (len(rows) == 1 and rows[0] >= len(cells) - LAST)):
-            return int(rows[0])
-    return None
+class Summaries:
+    """Looks through a column of labels, a batch at a time, for the first row that sums up."""
+
+    def __init__(self) -> None:
+        self.rows = 0
+        self.totals: list[int] = []
+        self.means: list[int] = []
+
+    def add(self, cells: Any) -> None:
+        for words, found in ((ANYWHERE, self.totals), (AT_THE_END, self.means)):
+            pattern = rf"^\s*({words})\s*(\(.*\))?:?\s*$"
+            rows = pc.indices_nonzero(pc.match_substring_regex(cells, pattern, ignore_case=True))
+            found += [self.rows + row for row in rows[:2].to_pylist()]
+        self.rows += len(cells)
+
+    def first(self) -> int | None:
+        if self.totals:
+            return self.totals[0]
+        return self.means[0] if len(self.means) == 1 and self.means[0] >= self.rows - LAST else None
 
 
 def ends_in_sums(columns: Sequence[Floats]) -> bool:

@@ -50,6 +50,11 @@ def gaps(column: Column) -> NDArray[np.bool_]:
     return column.codes < 0 if isinstance(column, Labels) else np.isnan(column)
 
 
+def rarely_repeat(levels: int, rows: int) -> bool:
+    """Whether labels are too many to be categories."""
+    return 2 * levels > rows + 4
+
+
 def rows_of(column: Column) -> int:
     return len(column.codes if isinstance(column, Labels) else column)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from swarmprop._types import Floats
 from swarmprop.models import sizing
+from swarmprop.models.errors import relative_error, rms
 from swarmprop.models.laws.domain import Domain, screen, survey
 from swarmprop.models.laws.fitter import Fitter
 from swarmprop.models.laws.formulas import Factor, Formula, LawReport, Term
@@ -34,8 +35,7 @@ def fit_laws(sample: Sample, trainer: Trainer) -> Model:
     with np.errstate(all="ignore"):  # a candidate that overflows gets an infinite score
         for y in rows.y.T:
             domain = survey(sample.X, screen(rows.X, y), trainer.settings.max_exponent)
-            largest = np.abs(y).max() or 1.0
-            unit = largest * math.sqrt(np.mean((y / largest) ** 2)) or 1.0
+            unit = rms(y) or 1.0
             scaled = Sample(domain.features(rows.X), y[:, None] / unit, rows.weight)
             formulas, law = _fit_target(scaled, domain, unit, trainer)
             floor = None if law.floor == math.inf else law.floor * unit
@@ -120,9 +120,8 @@ def _formula(fitter: Fitter, law: Law, unit: float) -> Formula:
         )
         terms.append(Term(float(coefficient), tuple(factors)))
     order = np.argsort(-np.abs(snapped.products * snapped.coefficients).mean(axis=0), kind="stable")
-    y, misses = law.rows.y, np.abs(snapped.predictions - law.rows.y)
-    relative = float(np.median(misses[y != 0] / np.abs(y[y != 0]))) if y.any() else 0.0
-    rmse = unit * math.sqrt(law.rows.sample.mean(misses**2))
+    relative = relative_error(snapped.predictions, law.rows.y)
+    rmse = unit * math.sqrt(law.rows.sample.mean((snapped.predictions - law.rows.y) ** 2))
     return Formula(intercept, tuple(terms[i] for i in order), rmse, relative, law.score)
 
 

@@ -6,13 +6,13 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+from swarmprop.studies.comparisons import OPPOSITE
 from swarmprop.studies.summaries import Row
 
 FLAG = "\N{DAGGER}"
 NONE = "\N{EN DASH}"
 UNEQUAL = f"{FLAG} Their median evaluations differ by more than 10%."
 SIGNS = {"win": "better", "tie": "tie", "loss": "worse"}
-OPPOSITE = {"win": "loss", "tie": "tie", "loss": "win"}
 
 
 class Sheet(NamedTuple):

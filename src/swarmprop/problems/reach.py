@@ -22,12 +22,14 @@ class Reach:
     """It looks into what cannot be imported, and into the packages that ``opens`` accepts.
 
     Attributes:
+        ignores: Types of which just the name counts.
         named: The packages of all that it did not look into.
         opened: The packages that it did look into.
         has_code: Whether it looked into any function.
     """
 
     opens: Callable[[str], bool]
+    ignores: tuple[type, ...] = ()
     named: set[str] = field(default_factory=set)
     opened: set[str] = field(default_factory=set)
     has_code: bool = False
@@ -56,6 +58,8 @@ class Reach:
                 waiting += contents
 
     def _looks_into(self, item: object) -> bool:
+        if isinstance(item, self.ignores):
+            return False
         if not (package := _importable_from(item).partition(".")[0]):
             return True
         (self.opened if self.opens(package) else self.named).add(package)
