@@ -41,7 +41,7 @@ cdef inline void exchange_tails(
 def cross(uint64_t[:, ::1] genes not None, int bits, str crossover, double rate, rng):
     """Cross rows 0 and 1, 2 and 3, and so on, in place, each pair with probability `rate`."""
     check_bits(bits)
-    cdef int cuts = {"one_point": 1, "two_point": 2, "uniform": 0}[crossover]
+    cdef int cuts = (1, 2, 0)[CROSSOVERS.index(crossover)]
     cdef uint64_t state = seed_from(rng)
     cdef Py_ssize_t p, i, n = genes.shape[1]
     for p in range(0, genes.shape[0] - 1 if n else 0, 2):
