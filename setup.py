@@ -10,7 +10,7 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
-GENERATED = Path("build/generated")
+GENERATED = Path(f"build/generated-{np.__version__}")  # the C code fits one NumPy's headers
 DIRECTIVES = {
     "language_level": 3,
     "boundscheck": False,
