@@ -139,8 +139,12 @@ def check_sanitizers():
 
 
 def check_no_avx():
-    emulated = ["qemu-x86_64", "-cpu", "Nehalem", installed(PYTHONS[0])]
-    return main_job(*emulated, simd=["baseline"])
+    """A child process is not emulated, so the tests that run in this one are added."""
+    python = environment("emulated", wheel(PYTHONS[0]), "pytest", "hypothesis")
+    emulated = ["qemu-x86_64", "-cpu", "Nehalem", "-U", "OPENBLAS_CORETYPE", python]
+    files = [f"tests/core/test_{name}.py" for name in ("losses", "gradients", "primitives")]
+    tests = run(*emulated, "-m", "pytest", "-q", *files, cwd=source())
+    return f"{main_job(*emulated, simd=['baseline'])}\n{last_line(tests)}"
 
 
 def check_aarch64():
