@@ -217,3 +217,12 @@ def test_a_failed_fit_leaves_no_model(data):
         model.set_params(hidden=0).fit(data[0][:, :1], data[1])
     with pytest.raises(NotFittedError):
         model.predict(data[0][:, :1])
+
+
+@pytest.mark.parametrize("unit", ["sum", "product"])
+def test_a_penalty_may_be_a_whole_number(data, unit):
+    whole, real = (
+        sp.SwarmRegressor(unit, 1, members=1, penalty=penalty, random_state=0).fit(*data)
+        for penalty in (1, 1.0)
+    )
+    assert whole.predict(data[0]).tolist() == real.predict(data[0]).tolist()

@@ -64,7 +64,7 @@ class Task:
 
     def uniform_decay(self, decay: float) -> Floats:
         """The same on every weight, but almost none on the output biases."""
-        decays = np.full(self.network.n_weights, decay)
+        decays = np.full(self.network.n_weights, decay, dtype=float)
         self.network.layers(decays)[-1][:, -1] *= 1e-6
         return decays
 
