@@ -22,11 +22,33 @@ def test_gradients_match_central_differences(case):
         assert_allclose(gradient, expected, atol=tolerance * (1 + loss + np.abs(expected).max()))
 
 
-@given(case=cases(smooth=True), batch=st.sampled_from([1, 3, 4, 32, 50, 1000]))
-def test_an_epoch_is_a_gradient_step_per_batch(case, batch):
+@pytest.mark.parametrize(("dtype", "tolerance"), [("float64", 1e-13), ("float32", 1e-5)])
+@pytest.mark.parametrize("rows", [5, 60, 70, 300])
+def test_wide_layers(rng, rows, dtype, tolerance):
+    """Widths that leave a whole, a ragged and a short block of columns, in either precision."""
+    network = sp.Network([121, 70, 67, 2], activation="tanh")
+    X, y = rng.uniform(-1, 1, (rows, 121)), rng.random((rows, 2))
+    layers = network.layers(w := rng.uniform(-0.2, 0.2, network.n_weights))
+    values = [X]
+    for layer in layers[:-1]:
+        values.append(np.tanh(values[-1] @ layer[:, :-1].T + layer[:, -1]))
+    delta, expected = 2 * (network.predict(w, X) - y) / y.size, []
+    for layer, h in zip(layers[::-1], values[::-1], strict=True):
+        expected.insert(0, (delta.T @ np.column_stack([h, np.ones(rows)])).ravel())
+        delta = delta @ layer[:, :-1] * (1 - h**2)
+    _, gradient = sp.Training(network, X, y, dtype=dtype).gradient(w)
+    assert_allclose(gradient, np.concatenate(expected), rtol=0, atol=tolerance)
+
+
+@given(
+    case=cases(smooth=True),
+    batch=st.sampled_from([1, 3, 4, 32, 50, 1000]),
+    wall=st.sampled_from([0.9, np.inf]),
+)
+def test_an_epoch_is_a_gradient_step_per_batch(case, batch, wall):
     weights = case.options.pop("sample_weight", np.ones(len(case.X))) + 0.1
     penalty = case.options.pop("penalty", 0.0)
-    rate, momentum, wall = 1e-4, 0.5, 0.9
+    rate, momentum = 1e-4, 0.5
     problem = case.training(sample_weight=weights, penalty=penalty, bounds=(-wall, wall))
     start = np.clip(case.W[0], -wall, wall)
     x, velocity = start.copy(), np.zeros_like(start)

@@ -38,10 +38,11 @@ cdef class Epoch(Job):
     cdef double* gradient
     cdef const double* lower
     cdef const double* upper
+    cdef bint walled
 
     cdef compute(self, const Data* table, w, velocity, order, lower, upper):
         cdef const Plan* plan = table.plan
-        cdef Py_ssize_t n = plan.n_weights
+        cdef Py_ssize_t i, n = plan.n_weights
         require_derivatives(plan)
         if self.batch < 1:
             raise ValueError(f"the batch size must be at least 1, got {self.batch}")
@@ -52,6 +53,8 @@ cdef class Epoch(Job):
         self.velocity = data(shaped(writable(velocity, "velocity"), "velocity", 1, -1, n))
         self.data, self.gradient = table, data(gradient)
         self.lower, self.upper = data(lower), data(upper)
+        for i in range(n):
+            self.walled |= math.isfinite(self.lower[i]) or math.isfinite(self.upper[i])
         self.order, self.rows = <Py_ssize_t*>cnp.PyArray_DATA(order), len(order)
         self.batch = max(1, min(self.batch, self.rows))
         self.scratch = tiles_at_once(plan) * (plan.columns + plan.fields) * TILE + plan.n_prepared
@@ -68,9 +71,9 @@ cdef class Epoch(Job):
         )
         cdef double[8] losses
         set_ones(plan, tile.work, tile.width, most)
+        memset(self.gradient, 0, plan.n_prepared * sizeof(double))
         for step in range(first, stop):
             tile.weights = prepare(plan, self.w, prepared)
-            memset(self.gradient, 0, plan.n_prepared * sizeof(double))
             row, end = step * self.batch, min((step + 1) * self.batch, self.rows)
             while row < end:
                 count = min(end - row, 1 if tile.width == 1 else most * TILE)
@@ -91,19 +94,25 @@ cdef class Epoch(Job):
                 prefetch(self.data.by_row + self.order[r] * fields + line * per_line)
 
     cdef inline void descend(self, Py_ssize_t rows) noexcept nogil:
-        """Step along a batch's estimate of the whole gradient. A wall stops a weight."""
+        """Step along a batch's estimate of the whole gradient, and clear it, in one pass."""
+        cdef const Plan* plan = self.data.plan
         cdef double* w = self.w
         cdef double* velocity = self.velocity
-        cdef const double* gradient = self.gradient
+        cdef double* sums = self.gradient
+        cdef const double* penalty = self.data.penalty
         cdef const double* lower = self.lower
         cdef const double* upper = self.upper
         cdef double v, moved, kept, rate = self.rate, momentum = self.momentum
-        cdef Py_ssize_t i
-        finish_gradient(self.data, w, self.data.scale * self.data.rows / rows, self.gradient)
-        for i in range(self.data.plan.n_weights):
-            v = momentum * velocity[i] - rate * gradient[i]
-            moved = w[i] + v
-            kept = upper[i] if upper[i] < moved else moved
-            kept = lower[i] if lower[i] > kept else kept
-            w[i] = kept
-            velocity[i] = v if kept == moved else 0.0
+        cdef double scale = self.data.scale * self.data.rows / rows
+        cdef Py_ssize_t i, n = plan.n_weights
+        cdef bint walled = self.walled
+        if plan.product:
+            fold_turns(plan, sums)
+            memset(sums + n, 0, (plan.n_prepared - n) * sizeof(double))
+        for i in range(n):
+            v = momentum * velocity[i] - rate * penalised(scale * sums[i], penalty, w, i)
+            kept = moved = w[i] + v
+            if walled:  # a wall stops a weight
+                kept = upper[i] if upper[i] < moved else moved
+                kept = lower[i] if lower[i] > kept else kept
+            w[i], velocity[i], sums[i] = kept, v if kept == moved else 0.0, 0

@@ -25,17 +25,10 @@ cdef inline void add_gradient(
         outer(part.deltas, part.inputs, tiles, first.width, gradient + part.at, part.down)
 
 
-cdef inline void finish_gradient(
-    const Data* data, const double* w, double scale, double* gradient
+cdef inline double penalised(
+    double slope, const double* penalty, const double* w, Py_ssize_t i
 ) noexcept nogil:
-    cdef Py_ssize_t i
-    if data.plan.product:
-        fold_turns(data.plan, gradient)
-    for i in range(data.plan.n_weights):
-        gradient[i] *= scale
-    if data.penalty:
-        for i in range(data.plan.n_weights):
-            gradient[i] += 2 * data.penalty[i] * w[i]
+    return slope + 2 * penalty[i] * w[i] if penalty else slope
 
 
 cdef int require_derivatives(const Plan* plan) except -1:
@@ -54,9 +47,13 @@ cdef class Gradient(RowSums):
         self.at_once = min(tiles_at_once(plan), table.n_tiles)
         self.columns = self.at_once * plan.columns
         loss = self.add_up(table, w, threads)
-        finish_gradient(table, self.w, table.scale, self.sums)
+        if plan.product:
+            fold_turns(plan, self.sums)
         gradient = new_vector(plan.n_weights)
-        memcpy(data(gradient), self.sums, plan.n_weights * sizeof(double))
+        cdef double* out = data(gradient)
+        cdef Py_ssize_t i
+        for i in range(plan.n_weights):
+            out[i] = penalised(table.scale * self.sums[i], table.penalty, self.w, i)
         return loss, gradient
 
     cdef void start(self, real* work) noexcept nogil:

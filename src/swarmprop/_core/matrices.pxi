@@ -9,12 +9,6 @@ cdef struct Weights:
     bint biased  # whether the sums start from a bias, at[(j + 1) * down - 1]
 
 
-cdef struct Columns:
-    # The same columns in each of several tiles, which lie `stride` numbers apart.
-    const real* at
-    Py_ssize_t count, stride
-
-
 cdef inline void dense_block(
     Weights w, const real* x, Py_ssize_t inputs, real* out, Py_ssize_t begun,
     Py_ssize_t units, Py_ssize_t strip,
@@ -80,68 +74,3 @@ cdef inline void dense(
         dense_row(w, x, inputs, out, units)
     else:
         dense_tile(w, x, inputs, out, 0, units)
-
-
-cdef inline void outer_block(
-    Columns a, Columns b, Py_ssize_t tiles, double* out, Py_ssize_t down
-) noexcept nogil:
-    """The counts are constants once inlined, as in `dense_block`."""
-    cdef wide[BLOCK] sums
-    cdef real[BLOCK] totals
-    cdef const wide* left
-    cdef const wide* right
-    cdef Py_ssize_t t, v, i, j
-    for i in range(a.count * b.count):
-        sums[i] = splat(<real>0)
-    for t in range(tiles):
-        left = <const wide*>(a.at + t * a.stride)
-        right = <const wide*>(b.at + t * b.stride)
-        for v in range(SPAN):
-            for j in range(a.count):
-                for i in range(b.count):
-                    sums[j * b.count + i] += left[j * SPAN + v] * right[i * SPAN + v]
-    sum_each(sums, a.count * b.count, totals)
-    for j in range(a.count):
-        for i in range(b.count):
-            out[j * down + i] += totals[j * b.count + i]
-
-
-cdef inline Columns some(Columns of, Py_ssize_t first, Py_ssize_t count) noexcept nogil:
-    return Columns(of.at + first * TILE, count, of.stride)
-
-
-cdef inline void outer_band(
-    Columns a, Columns b, Py_ssize_t tiles, double* out, Py_ssize_t down
-) noexcept nogil:
-    cdef Py_ssize_t i = 0
-    while i + STRIP <= b.count:
-        outer_block(a, some(b, i, STRIP), tiles, out + i, down)
-        i += STRIP
-    if STRIP > 2 and i + 2 <= b.count:
-        outer_block(a, some(b, i, 2), tiles, out + i, down)
-        i += 2
-    while i < b.count:
-        outer_block(a, some(b, i, 1), tiles, out + i, down)
-        i += 1
-
-
-cdef void outer(
-    Columns a, Columns b, Py_ssize_t tiles, Py_ssize_t width, double* out, Py_ssize_t down
-) noexcept nogil:
-    """out[j * down + i] += the sum over rows of column j of a times column i of b."""
-    cdef Py_ssize_t i, j = 0
-    cdef real factor
-    if width == 1:
-        for j in range(a.count):
-            factor = a.at[j]
-            for i in range(b.count):
-                out[j * down + i] += factor * b.at[i]
-        return
-    while j + 4 <= a.count:
-        outer_band(some(a, j, 4), b, tiles, out + j * down, down)
-        j += 4
-    if j + 2 <= a.count:
-        outer_band(some(a, j, 2), b, tiles, out + j * down, down)
-        j += 2
-    if j < a.count:
-        outer_band(some(a, j, 1), b, tiles, out + j * down, down)

@@ -12,6 +12,7 @@ include "indices.pxi"
 include "scalars.pxi"
 include "sums.pxi"
 include "matrices.pxi"
+include "outer.pxi"
 
 include "layout.pxi"
 include "packing.pxi"
