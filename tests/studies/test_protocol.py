@@ -194,5 +194,7 @@ def test_the_thesis_spec_reproduces_pso_on_product_units(study):
         for problem in spec["problems"]
         if problem["name"].endswith("product") and problem["name"] < "F6"
     ]
-    rows = [row for row in study(spec).tables["published"] if row["measure"] == "test error"]
+    published = study(spec).tables["published"]
+    assert 0.967 in [row["published"] for row in published]  # 96.7%, with no stray digits
+    rows = [row for row in published if row["measure"] == "test error"]
     assert [row["our_median"] <= 3 * row["published"] for row in rows] == [True] * 5

@@ -169,7 +169,7 @@ def published(outcome: Outcome) -> Iterator[Row]:
                 measured = [row["iterations_mean"], row["iterations_interval"], math.nan]
                 yield names | _beside("iterations", row["level"], pair, *measured)
             if "reached" in given:
-                pair = [given["reached"][k] / 100, math.nan]
+                pair = [round(given["reached"][k] / 100, 12), math.nan]
                 share = row.get("test_share", row["train_share"])
                 yield names | _beside("share", row["level"], pair, share, math.nan, math.nan)
 
