@@ -36,7 +36,7 @@ def test_links_lead_somewhere(page):
 def commands(page):
     """Less those that need a plugin or a cluster, or take minutes; they have their own tests."""
     found = re.findall(r"\bswarmprop ([^#\n]*)", "\n".join(blocks(page, "sh")))
-    return [command for command in found if not re.search("cem|cuda|dask|thesis", command)]
+    return [command for command in found if not re.search("cem|dask|thesis", command)]
 
 
 @pytest.mark.parametrize("page", sorted(filter(commands, PAGES)), ids=lambda page: page.name)
