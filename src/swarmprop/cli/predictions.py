@@ -48,8 +48,9 @@ def predict_table(saved: Saved, table: Table) -> tuple[Floats, list[str]]:
     )
     incomplete = gaps(columns[0])
     for k, (name, column) in enumerate(zip(names, columns, strict=True)):
-        incomplete = incomplete | gaps(column)
-        note(gaps(column), f"have no {name!r}, and get no prediction")
+        missing = gaps(column)
+        incomplete |= missing
+        note(missing, f"have no {name!r}, and get no prediction")
         if isinstance(column, Labels):
             columns[k] = matched = encoding.match(name, column)
             for level in matched.levels[len(encoding.categories[name]) :][:1]:

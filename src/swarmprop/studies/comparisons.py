@@ -134,6 +134,7 @@ def networks(outcomes: list[Outcome]) -> Iterator[Row]:
 def sizes(outcomes: list[Outcome]) -> Iterator[Row]:
     for group in _sweeps(outcomes):
         for method, cells in _by_method(group).items():
+            choice = _choice(cells)
             for k, (outcome, cell) in enumerate(zip(group, cells.values(), strict=True)):
                 median = float(np.median(cell.ranked("validation_loss")))
                 mean, interval = mean_with_interval(cell.finished("validation_loss"))
@@ -141,7 +142,7 @@ def sizes(outcomes: list[Outcome]) -> Iterator[Row]:
                     "problem": outcome.about["entry"],
                     "method": method,
                     "hidden": outcome.about["hidden"],
-                    "chosen": k == _choice(cells) and median < math.inf,
+                    "chosen": k == choice and median < math.inf,
                     "validation_median": median,
                     "validation_mean": mean,
                     "validation_interval": interval,

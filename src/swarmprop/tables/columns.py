@@ -108,13 +108,14 @@ def _untidy_numbers(table: Table, cells: Any) -> Floats | Fault:
     if not table.grouping:  # spaces and apostrophes can mean nothing else
         grouped = pc.and_(grouped, pc.match_substring_regex(cells, "[' ]"))
     valid = pc.or_(valid, grouped)
-    for row in pc.indices_nonzero(pc.invert(pc.or_(valid, missing)))[:1].to_pylist():
+    if len(invalid := pc.indices_nonzero(pc.invert(pc.or_(valid, missing)))):
+        row = invalid[0].as_py()
         return Fault(row, _diagnose(cells[row].as_py()))
     digits = pc.replace_substring_regex(cells, "[,' ]" if mark == "." else "[.' ]", "")
     values = pc.if_else(missing, "nan", pc.replace_substring(digits, ",", ".")).cast(pa.float64())
     numbers: Floats = as_numpy(values)
-    for row in np.flatnonzero(np.isinf(numbers)):
-        return Fault(int(row), "is too large")
+    if (infinite := np.isinf(numbers)).any():
+        return Fault(int(infinite.argmax()), "is too large")
     return _without_codes(table, numbers)
 
 
