@@ -21,9 +21,9 @@ from swarmprop.problems.training import Training
 from swarmprop.registry import PluginWarning, hookimpl
 
 if TYPE_CHECKING:
-    from swarmprop.models.classifier import SwarmClassifier
-    from swarmprop.models.loading import load
-    from swarmprop.models.regressor import SwarmRegressor
+    from swarmprop.estimators.classifier import SwarmClassifier
+    from swarmprop.estimators.loading import load
+    from swarmprop.estimators.regressor import SwarmRegressor
     from swarmprop.studies.results import Study
     from swarmprop.studies.study import load_study, run_study
 
@@ -62,9 +62,9 @@ __all__ = [
 
 _ON_FIRST_USE = {
     "Study": "studies.results",
-    "SwarmClassifier": "models.classifier",
-    "SwarmRegressor": "models.regressor",
-    "load": "models.loading",
+    "SwarmClassifier": "estimators.classifier",
+    "SwarmRegressor": "estimators.regressor",
+    "load": "estimators.loading",
     "load_study": "studies.study",
     "run_study": "studies.study",
 }

@@ -42,9 +42,9 @@ def fit(
     from swarmprop.cli.picture import draw
     from swarmprop.cli.summary import describe, summarise
     from swarmprop.engine.schemes import parse_scheme
-    from swarmprop.models.holdout import fit_and_test
-    from swarmprop.models.settings import Settings
-    from swarmprop.models.storage import write_model
+    from swarmprop.ensembles.settings import Settings
+    from swarmprop.estimators.holdout import fit_and_test
+    from swarmprop.estimators.storage import write_model
     from swarmprop.tables.examples import read_examples
     from swarmprop.tables.layout import open_table
     from swarmprop.tables.options import Notation, Roles

@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from typing import BinaryIO
 
-from swarmprop.models.holdout import Tested
+from swarmprop.estimators.holdout import Tested
 from swarmprop.tables.examples import Examples
 from swarmprop.tables.values import Labels
 
@@ -14,7 +14,7 @@ def draw(examples: Examples, tested: Tested, file: BinaryIO, form: str) -> None:
     from matplotlib import style
     from matplotlib.figure import Figure
 
-    from swarmprop.models.pictures import draw_learning
+    from swarmprop.estimators.pictures import draw_learning
     from swarmprop.plots import confusion, predicted_against_actual
 
     y, test, outputs = examples.y, tested.test, tested.outputs

@@ -29,7 +29,7 @@ def predict(
 ) -> None:
     """Predict a value for each row of a table."""
     from swarmprop.cli.predictions import predict_table, write_predictions
-    from swarmprop.models.storage import read_model
+    from swarmprop.estimators.storage import read_model
     from swarmprop.tables.layout import open_table
     from swarmprop.tables.options import Notation
 

@@ -12,9 +12,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from swarmprop._types import Floats
+from swarmprop.ensembles.model import decide
+from swarmprop.estimators.storage import Saved
 from swarmprop.files import as_cell
-from swarmprop.models.model import decide
-from swarmprop.models.storage import Saved
 from swarmprop.tables.cells import is_number
 from swarmprop.tables.columns import read_columns
 from swarmprop.tables.examples import named

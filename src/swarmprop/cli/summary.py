@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from swarmprop.cli.reports import describe_stages, summarise_stages
-from swarmprop.models import baselines
-from swarmprop.models.errors import relative_error, rms
-from swarmprop.models.holdout import Tested
-from swarmprop.models.storage import Saved
+from swarmprop.estimators import baselines
+from swarmprop.estimators.holdout import Tested
+from swarmprop.estimators.storage import Saved
+from swarmprop.statistics.metrics import relative_error, rms
 from swarmprop.tables.examples import Examples
 from swarmprop.tables.values import Labels
 

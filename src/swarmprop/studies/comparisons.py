@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from swarmprop.models.sizing import prune
+from swarmprop.ensembles.sizing import prune
 from swarmprop.studies.cells import Cell
 from swarmprop.studies.statistics import ALPHA, friedman, holm, mean_with_interval, rank_test
 from swarmprop.studies.summaries import Outcome, Row

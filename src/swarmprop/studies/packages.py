@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 OWN, OWN_NEEDS = "swarmprop", {"numpy", "scipy"}
-NOT_IN_RUNS = ("cli", "models/laws", "studies/report", "tables")  # of our own package
+NOT_IN_RUNS = ("cli", "estimators", "formulas", "studies/report", "tables")  # of our own package
 SUFFIXES = (".py", ".so", ".pyd")
 LIBRARY_FILES = 200  # an installed package of more files is known by their names and sizes
 IMPORT = re.compile(rb"(?:^|[;:])[ \t]*(?:from[ \t]+(\w+)|import[ \t]+([\w., \t]+))", re.MULTILINE)

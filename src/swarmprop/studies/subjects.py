@@ -12,11 +12,11 @@ import numpy as np
 from swarmprop._types import Floats
 from swarmprop.engine.arguments import read_problem
 from swarmprop.functions.kinds import Curve, Landscape, Rows, Sets
-from swarmprop.models.samples import deal
-from swarmprop.models.scaling import Scaling, standardising, unscaled
 from swarmprop.problems.network import Network
 from swarmprop.problems.problem import Problem
 from swarmprop.problems.training import Training
+from swarmprop.statistics.samples import deal
+from swarmprop.statistics.scaling import Scaling, standardising, unscaled
 
 SHARES = (0.2, 0.2)  # of a table's distinct rows, for testing and for validation
 

@@ -1,0 +1,1 @@
+"""Trains averaged networks: their size, regularisation and local correction."""

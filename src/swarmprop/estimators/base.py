@@ -1,0 +1,205 @@
+"""What the regressor and the classifier share."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, is_regressor
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from swarmprop._types import Floats
+from swarmprop.checks import read_seed
+from swarmprop.engine.optimizer import Optimizer
+from swarmprop.engine.result import Result
+from swarmprop.ensembles.model import Model
+from swarmprop.ensembles.settings import Settings, read_jobs
+from swarmprop.estimators.fitting import fit_model
+from swarmprop.estimators.frames import columns_of, learn_encoding
+from swarmprop.estimators.storage import Saved, write_model
+from swarmprop.files import replacing
+from swarmprop.problems.rows import read_sample_weight
+from swarmprop.tables.values import Encoding
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+
+class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
+    n_jobs: int | None
+    model_: Model
+    _targets: tuple[str, ...]
+    _flat: bool  # whether y was a vector
+    _categories: Encoding | None  # of a data frame's columns, if any had categories
+    _origin: Mapping[str, Any] = MappingProxyType({})  # what a loaded file said of its table
+    _searches: Sequence[Result] = ()
+
+    def _validate(self, X: ArrayLike, y: ArrayLike, **options: bool) -> tuple[Floats, np.ndarray]:
+        self.__dict__.pop("model_", None)  # a fit that fails must not leave half of the last one
+        self._categories = encoding = learn_encoding(X)
+        if encoding:
+            X = encoding.encode(columns_of(X, encoding))
+        rows, targets = validate_data(self, X, y, dtype=np.float64, multi_output=True, **options)
+        if encoding:
+            self._take_names(encoding.columns)
+        return rows, targets
+
+    def _take_names(self, columns: Sequence[str]) -> None:
+        self.feature_names_in_ = np.array([str(name) for name in columns], dtype=object)
+        self.n_features_in_ = len(columns)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def _fit(self, X: Floats, y: Floats, sample_weight: ArrayLike | None, output: str) -> None:
+        parameters = self.get_params()
+        seed = parameters.pop("random_state")
+        if isinstance(seed, np.random.RandomState):
+            seed = seed.randint(2**31)
+        settings = Settings(**parameters)
+        settings.check(type(self).__name__)
+        weight = read_sample_weight(sample_weight, len(X))
+        rng = read_seed(type(self).__name__, seed)
+        model, trainer = fit_model(X, y, weight, output, settings, rng)
+        self._adopt(model)
+        self.method_, self.stages_ = trainer.scheme, tuple(trainer.stages)
+        self._searches, self._origin = trainer.searches, {}
+
+    def _adopt(self, model: Model) -> None:
+        self.model_, self.hidden_ = model, model.network.sizes[1]
+
+    def _outputs(self, X: ArrayLike) -> Floats:
+        threads = read_jobs(self.n_jobs)
+        # scikit-learn's checks take many times as long as a small prediction, and a large one
+        # shows a value that is not finite in its outputs.
+        if (rows := self._plainly_valid(X)) is not None:
+            outputs = self.model_.predict(rows, threads)
+            if np.isfinite(outputs).all() and (
+                self.model_.network.unit == "sum" or np.isfinite(rows).all()
+            ):
+                return outputs
+        check_is_fitted(self)
+        if self._categories:
+            return self.to_saved().predict(columns_of(X, self._categories), threads)
+        return self.model_.predict(validate_data(self, X, dtype=np.float64, reset=False), threads)
+
+    def _plainly_valid(self, X: Any) -> Floats | None:
+        """X as an array, if it has numbers in the right columns."""
+        if not hasattr(self, "model_") or self._categories:
+            return None
+        names = getattr(self, "feature_names_in_", None)
+        if names is not None:
+            X = (
+                X.to_numpy()
+                if list(getattr(X, "columns", ())) == names.tolist() and hasattr(X, "to_numpy")
+                else None
+            )
+        if (
+            type(X) is np.ndarray
+            and X.dtype.kind in "fiub"
+            and X.shape[1:] == (self.n_features_in_,)
+            and len(X)
+        ):
+            return X.astype(np.float64, copy=False)
+        return None
+
+    def _encoding(self) -> Encoding:
+        unnamed = (f"x{i}" for i in range(self.n_features_in_))
+        return self._categories or Encoding(tuple(getattr(self, "feature_names_in_", unnamed)))
+
+    def name_columns(self, inputs: Sequence[str], targets: Sequence[str] = ()) -> Self:
+        """After a fit on an array, name its columns as a data frame would have."""
+        check_is_fitted(self)
+        if len(inputs) != self.n_features_in_ or len(targets) not in (0, len(self._targets)):
+            counts = f"{self.n_features_in_} inputs and {len(self._targets)} targets"
+            raise ValueError(f"the model has {counts}, got {len(inputs)} and {len(targets)} names")
+        if self._categories and tuple(inputs) != self._categories.columns:
+            raise ValueError("a model with categories keeps the names of its data frame")
+        if len(set(inputs)) < len(inputs):
+            raise ValueError(f"the inputs need different names, got {list(inputs)}")
+        self._targets = tuple(map(str, targets)) or self._targets
+        self._take_names(inputs)
+        return self
+
+    def plot(self, X: ArrayLike | None = None, y: ArrayLike | None = None) -> Figure:
+        """Draw the learning curve; and for any rows given, predicted against actual."""
+        from swarmprop.estimators.pictures import draw_learning
+        from swarmprop.plots import new_axes
+
+        check_is_fitted(self)
+        if (X is None) != (y is None) or (X is None and not self._searches):
+            raise ValueError("plot needs both X and y, or neither; a loaded model needs both")
+        compared = (
+            0 if X is None else len(self._targets) if is_regressor(self) or not self._flat else 1
+        )
+        axes = new_axes(bool(self._searches) + compared)
+        if self._searches:
+            draw_learning(axes[0], self._searches)
+        if X is not None:
+            self._compare(axes[-compared:], self._outputs(X), np.asarray(y))
+        return axes[0].figure  # type: ignore[return-value]
+
+    def _compare(self, axes: list[Axes], outputs: Floats, y: np.ndarray) -> None:
+        raise NotImplementedError
+
+    def __repr__(self, N_CHAR_MAX: int = 700) -> str:
+        """Once fitted, it also says what was learned."""
+        own: str = super().__repr__(N_CHAR_MAX)
+        if not hasattr(self, "model_"):
+            return own
+        model, inputs = self.model_, self._encoding().inputs
+        sizes = ":".join(map(str, model.network.sizes))
+        learned = f"the mean of {len(model.members)} networks of {sizes}"
+        if model.laws:
+            laws = zip(self._targets, model.laws, strict=True)
+            learned = "; ".join(
+                f"{y} = {law.formula().write(inputs, model.signed)}" for y, law in laws
+            )
+        return f"<{own}: {learned}>"
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a JSON model file, which ``swarmprop.load`` and ``swarmprop predict`` read."""
+        saved = self.to_saved()
+        with replacing(path) as file:
+            write_model(saved, file)
+
+    def to_saved(self) -> Saved:
+        """What a model file holds."""
+        check_is_fitted(self)
+        parameters = {name: _plain(value) for name, value in self.get_params().items()}
+        named, classes = hasattr(self, "feature_names_in_"), getattr(self, "classes_", None)
+        return Saved(
+            self.model_,
+            self._encoding(),
+            self._targets,
+            named,
+            self._flat,
+            classes,
+            parameters,
+            **self._origin,
+        )
+
+    @classmethod
+    def from_saved(cls, saved: Saved) -> Self:
+        estimator = cls(
+            **{k: v for k, v in saved.parameters.items() if k in cls._get_param_names()}
+        )
+        estimator._adopt(saved.model)
+        estimator.n_features_in_ = len(saved.encoding.columns)
+        estimator._categories = saved.encoding if saved.encoding.categories else None
+        estimator._origin = {"label": saved.label, "notation": saved.notation}
+        estimator._targets, estimator._flat = saved.targets, saved.flat
+        if saved.classes is not None:
+            estimator.classes_ = saved.classes
+        return estimator.name_columns(saved.encoding.columns) if saved.named else estimator
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Optimizer):
+        return str(value)
+    return value if isinstance(value, str | int | float | np.generic) else None

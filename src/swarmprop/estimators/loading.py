@@ -1,0 +1,15 @@
+"""Estimators from model files."""
+
+from __future__ import annotations
+
+import os
+
+from swarmprop.estimators.classifier import SwarmClassifier
+from swarmprop.estimators.regressor import SwarmRegressor
+from swarmprop.estimators.storage import read_model
+
+
+def load(path: str | os.PathLike[str]) -> SwarmRegressor | SwarmClassifier:
+    """The fitted estimator that ``save`` or ``swarmprop fit`` wrote. Nothing in the file is run."""
+    saved = read_model(path)
+    return (SwarmRegressor if saved.classes is None else SwarmClassifier).from_saved(saved)

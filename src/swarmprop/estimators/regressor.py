@@ -1,0 +1,128 @@
+"""The scikit-learn regressor."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import RegressorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from swarmprop._types import Floats
+from swarmprop.checks import check_integer
+from swarmprop.engine.optimizer import Optimizer
+from swarmprop.estimators.base import SwarmEstimator
+from swarmprop.formulas.formula import LawReport
+
+
+class SwarmRegressor(RegressorMixin, SwarmEstimator):  # type: ignore[misc]
+    """A small network for a table, with scaling, size and regularisation looked after.
+
+    Example::
+
+        model = SwarmRegressor(unit="product", random_state=0).fit(X, y)
+        print(model.formula())
+
+    Args:
+        unit: "sum" averages a few ordinary networks. "product" finds a sum of power laws.
+        hidden: The number of hidden units, or for product units the most terms. "auto" picks it,
+            "prune" shrinks an oversized network, and "topology" searches units and connections.
+        method: A scheme or an optimizer. "auto" is a swarm, then a descent that suits the size.
+        activation: Of summation units.
+        penalty: Summation units' weight decay on the scaled data, or "auto".
+        members: How many summation networks to average, or "auto".
+        error: What product units minimise: "absolute" error, "relative" error, or with "auto"
+            the likeliest blend.
+        max_exponent: The bound on the size of product units' exponents.
+        max_hidden: The most units that a choice of size may use.
+        topology_method: The population optimizer of a topology search.
+        n_jobs: The most threads; None or -1 is one per processor. The model is the same.
+        random_state: Makes the fit repeatable.
+        progress: Show a progress bar on standard error.
+
+    Attributes:
+        hidden_: The number of hidden units.
+        method_: The scheme of the last search, with its limits filled in.
+        stages_: Every stage that ran.
+        model_: The network, its members' weights, and the scaling.
+    """
+
+    def __init__(
+        self,
+        unit: str = "sum",
+        hidden: int | str = "auto",
+        method: str | Optimizer = "auto",
+        *,
+        activation: str = "tanh",
+        penalty: float | str = "auto",
+        members: int | str = "auto",
+        error: str = "auto",
+        max_exponent: float = 8.0,
+        max_hidden: int | None = None,
+        topology_method: str | Optimizer = "de",
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        progress: bool = False,
+    ) -> None:
+        self.unit, self.hidden, self.method = unit, hidden, method
+        self.activation, self.penalty, self.members = activation, penalty, members
+        self.error, self.max_exponent = error, max_exponent
+        self.max_hidden, self.topology_method = max_hidden, topology_method
+        self.n_jobs, self.random_state, self.progress = n_jobs, random_state, progress
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """``y`` is a vector, or (rows, outputs)."""
+        names = list(getattr(y, "columns", [getattr(y, "name", None)]))
+        rows, targets = self._validate(X, y, y_numeric=True)
+        columns = np.asarray(targets, dtype=np.float64).reshape(len(rows), -1)
+        self._fit(rows, columns, sample_weight, "linear")
+        self._flat = targets.ndim == 1
+        if len(names) != columns.shape[1] or not all(isinstance(name, str) for name in names):
+            names = ["y"] if self._flat else [f"y{k}" for k in range(columns.shape[1])]
+        self._targets = tuple(names)
+        return self
+
+    def predict(self, X: ArrayLike) -> Floats:
+        outputs = self._outputs(X)
+        return outputs[:, 0] if self._flat else outputs
+
+    def _compare(self, axes: list[Any], outputs: Floats, y: np.ndarray) -> None:
+        from swarmprop.plots import predicted_against_actual
+
+        columns = zip(y.astype(float).reshape(outputs.shape).T, outputs.T, strict=True)
+        for panel, name, points in zip(axes, self._targets, columns, strict=True):
+            predicted_against_actual(panel, name, {"rows": points}, bool(self.model_.laws))
+
+    def law(self, output: int | None = None) -> LawReport:
+        """Exponents, standard errors, input ranges and the other formulas, as data."""
+        check_is_fitted(self)
+        laws = self.model_.laws
+        if not laws:
+            raise ValueError("only product units give a formula; fit with unit='product'")
+        owner = f"a model of {len(laws)} outputs"
+        check_integer(owner, "output", output, 0, len(laws) - 1, optional=len(laws) == 1)
+        return laws[output or 0]
+
+    def formula(self, terms: int | None = None, *, output: int | None = None) -> str | list[str]:
+        """What ``predict`` computes, in Python syntax that SymPy reads.
+
+        ``terms`` asks for the best formula with that many terms instead. A model of several
+        outputs gives a list, unless ``output`` picks one.
+        """
+        check_is_fitted(self)
+        if output is None and len(self.model_.laws) > 1:
+            return [str(self.formula(terms, output=k)) for k in range(len(self.model_.laws))]
+        return self.law(output).formula(terms).write(self._encoding().inputs, self.model_.signed)
+
+    def report(self) -> str:
+        """The formula, and all that it takes to judge it, as text."""
+        self.law(0)
+        names, signed = self._encoding().inputs, self.model_.signed
+        laws = zip(self._targets, self.model_.laws, strict=True)
+        return "\n\n".join(f"{target} = {law.describe(names, signed)}" for target, law in laws)

@@ -1,0 +1,1 @@
+"""Formulas: finding them, and writing them down."""

@@ -1,1 +1,0 @@
-"""Models of tables: scaling, fitting and model files."""

@@ -1,1 +1,0 @@
-"""Finds sums of power laws, which is what a regression network of product units computes."""
