@@ -20,10 +20,9 @@ def test_fit_then_predict(swarmprop, example):
 
     header, *values = swarmprop("predict", "m.json", example).out.split()
     assert header == "predicted_drop_kpa"
-    squares = sum(
-        report[f"{part}_rmse"] ** 2 * report[f"{part}_rows"] for part in ("train", "test")
-    )
-    assert ((np.array(values, float) - truth) ** 2).sum() == pytest.approx(squares)
+    assert report["train_rows"] == report["test_rows"] == 400
+    misses = np.array(values, float) - truth
+    assert np.sqrt(np.mean(misses**2)) == pytest.approx(report["train_rmse"])
 
 
 def test_a_seed_gives_the_same_model(swarmprop, example):
@@ -74,7 +73,7 @@ def test_files_that_cannot_be_used(swarmprop, example):
     [
         (lambda text: text[:50], "damaged"),
         (lambda text: "[]", "not a swarmprop model"),
-        (lambda text: text.replace('"version": 2', '"version": 99'), "upgrade"),
+        (lambda text: text.replace('"version": 3', '"version": 99'), "upgrade"),
         (lambda text: text.replace('"members"', '"other"'), "has no 'members'"),
         (lambda text: text.replace('"scale": [', '"scale": [1,'), "scale must be"),
         (lambda text: text.replace('"linear"', '"cubic"'), "damaged"),
@@ -88,7 +87,7 @@ def test_bad_model_files(swarmprop, example, damage, message):
 
 def test_product_units_print_the_law_and_python_can_load_it(swarmprop, example):
     out = swarmprop("fit", example, "--unit", "product", "--out", "m.json").out
-    law = "0.00499*length_m*diameter_m**-1.25*speed_ms**1.75"
+    law = "0.004994*length_m*diameter_m**-1.25*speed_ms**1.75"
     assert f"drop_kpa = {law}" in out
     assert sp.load("m.json").formula() == law
 

@@ -67,7 +67,7 @@ def test_predict_writes_a_row_for_each_row(swarmprop, frame):
     assert known == pytest.approx([4, 12, 12], rel=0.1)
     shares = frame["métal"].value_counts(normalize=True)[["steel", "=brass", "cast iron"]]
     assert unseen == pytest.approx(shares @ known, rel=0.02)
-    assert (rows[4][1], done.error) == ("", None)
+    assert (4 < float(rows[4][1]) < 16, done.error) == (True, None)
     assert "line 5, have an unseen 'métal' like 'gold'" in done.err
     assert "line 6, have no '=load $k$'" in done.err
 
@@ -88,7 +88,7 @@ def test_names_stay_text_in_formulas_and_plots(swarmprop, frame):
 
 
 @pytest.mark.parametrize(
-    ("labels", "options"), [(["no", "yes"], []), ([0, 1], ["--task", "classify"])]
+    ("labels", "options"), [(["no", "yes"], []), ([0, 1], []), ([0, 1], ["--task", "classify"])]
 )
 def test_classification(swarmprop, rng, labels, options):
     X = rng.uniform(-1, 1, (150, 2))
@@ -101,8 +101,9 @@ def test_classification(swarmprop, rng, labels, options):
     assert header == ["predicted_ok", *(f"probability_{label}" for label in labels)]
     assert np.mean([row[0] for row in rows] == y.astype(str)) > 0.9
     assert sp.load("m.json").classes_.tolist() == labels
-    if options:
-        assert "--task classify" in swarmprop("fit", "t.csv", *SMALL).out
+    assert ("--task regress" in done.err) == (labels == [0, 1] and not options)
+    assert report["test_auc"] > 0.95
+    assert report["majority_accuracy"] == max(np.mean(y == label) for label in labels)
 
 
 def test_the_baselines_are_least_squares(swarmprop, rng):
@@ -147,8 +148,10 @@ def test_predict_reads_a_file_as_fit_did(swarmprop):
     Path("t.csv").write_text("\n".join(["km;region;n;y", *rows]))
     options = ["--decimal", ",", "--na=-1", "--missing", "drop", "--out", "m.json"]
     assert swarmprop("fit", "t.csv", *SMALL, *options).error is None
-    rows = predicted(swarmprop("predict", "m.json", "t.csv", "--decimal", ","))[1:]
-    assert [k for k, (value,) in enumerate(rows) if not value] == [3]
+    assert (
+        "1 of 20 rows, the first on line 5, have no 'n'"
+        in swarmprop("predict", "m.json", "t.csv", "--decimal", ",").err
+    )
     Path("new.csv").write_text("km,region,n\n150.000,NA,1\n")
     assert "--decimal" in swarmprop("predict", "m.json", "new.csv").error
 

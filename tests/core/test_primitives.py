@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
@@ -77,3 +78,16 @@ def test_find_leaders(vectors):
     fun = [np.nan, 3, 1, 2]
     assert vectors.find_leaders(fun).tolist() == [2, 2, 2, 2]
     assert vectors.find_leaders(fun, [[0, 1], [1, 3], [2, 0], [3, 2]]).tolist() == [1, 3, 2, 2]
+
+
+@pytest.mark.parametrize("inputs", [1, 4, 7])
+def test_city_block_distances(vectors, rng, inputs):
+    points, centres = rng.standard_normal((9, inputs)), rng.standard_normal((21, inputs))
+    apart = np.abs(points[:, None] - centres).sum(axis=2)
+    np.testing.assert_allclose(vectors.city_block(points, centres), apart)
+    np.testing.assert_allclose(vectors.city_block(points, centres, True), np.exp(-apart))
+    weights = rng.standard_normal((21, 21))
+    sums = np.einsum("pq,pqi->i", np.tril(weights), np.abs(centres[:, None] - centres))
+    np.testing.assert_allclose(vectors.distance_sums(centres, weights), sums)
+    with pytest.raises(ValueError, match="shape"):
+        vectors.city_block(points, np.ones((3, inputs + 1)))

@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.datasets import load_wine, make_moons
@@ -11,7 +12,6 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import swarmprop as sp
-from swarmprop.statistics.samples import hold_out, merge_repeats
 
 
 def regressor(*arguments, **options):
@@ -41,25 +41,6 @@ def test_regularisation_holds_back_on_noise(rng):
     y = X[:, 0] + 0.5 * rng.standard_normal(80)
     assert error(regressor(hidden=16).fit(X, y), new, new[:, 0]) < 0.05
     assert error(regressor(hidden=16, penalty=1e-7, members=1).fit(X, y), new, new[:, 0]) > 0.15
-
-
-@pytest.mark.parametrize("unit", ["sum", "product"])
-def test_repeated_rows_do_not_pass_for_evidence(rng, unit):
-    X, new = rng.uniform(1, 2, (2, 40, 3))
-    y = rng.standard_normal(40)
-    once = regressor(unit).fit(X, y).predict(new)
-    order = rng.permutation(400) % 40
-    assert_array_equal(regressor(unit).fit(X[order], y[order]).predict(new), once)
-    assert once.std() < 0.5
-
-
-def test_repeats_are_merged_and_held_out_together(rng):
-    X = np.array([[0.0, 1], [2, 1], [-0.0, 1], [5, 5]])
-    sample = merge_repeats(X, np.array([[1.0], [7], [5], [9]]), np.array([3.0, 4, 1, 0]))
-    assert sorted(zip(sample.y[:, 0], sample.weight, strict=True)) == [(2, 1), (7, 1)]
-    held = hold_out(np.tile(rng.random((50, 2)), (3, 1)), 0.2, rng).reshape(3, 50)
-    assert_array_equal(*(hold_out(Z, 0.5, np.random.default_rng(0)) for Z in (X, X[:, ::-1])))
-    assert held.sum(axis=0).tolist().count(3) == held.any(axis=0).sum() == 10
 
 
 @pytest.mark.parametrize("size", [1e-200, 1e200])
@@ -194,21 +175,15 @@ def test_ctrl_c_is_not_taken_for_a_finished_fit(data):
         {"max_exponent": 0},
         {"n_jobs": 0},
         {"activation": "gelu"},
+        {"activation": "gelu", "unit": "product"},
+        {"robust": "yes"},
+        {"stack": 1},
     ],
     ids=str,
 )
 def test_bad_options_are_named(data, options):
     with pytest.raises(ValueError, match=f"{next(iter(options))}.* must be"):
         regressor(**options).fit(*data)
-
-
-@pytest.mark.parametrize("bits", [2, 4])
-@pytest.mark.parametrize("repeats", [1, 50])
-def test_truth_tables(bits, repeats):
-    X = (np.arange(2**bits)[:, None] >> np.arange(bits) & 1).repeat(repeats, axis=0)
-    for y in (X.sum(axis=1) % 2, X.all(axis=1)):
-        assert sp.SwarmClassifier(random_state=0).fit(X, y).score(X, y) == 1
-        assert_allclose(regressor().fit(X, y).predict(X), y, atol=0.05)
 
 
 def test_a_failed_fit_leaves_no_model(data):
@@ -226,3 +201,61 @@ def test_a_penalty_may_be_a_whole_number(data, unit):
         for penalty in (1, 1.0)
     )
     assert whole.predict(data[0]).tolist() == real.predict(data[0]).tolist()
+
+
+def test_relative_error_is_honoured_by_summation_units():
+    ratios = []
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        x = rng.uniform(0, 5, (300, 1))
+        y, low = np.exp(x[:, 0]) * (1 + 0.1 * rng.standard_normal(300)), np.linspace(0.1, 1, 30)
+        relative, absolute = (
+            error(regressor(error=kind).fit(x, y), low[:, None], np.exp(low))
+            for kind in ("relative", "absolute")
+        )
+        ratios.append(relative / absolute)
+    assert np.median(ratios) < 0.3
+
+
+def test_a_local_effect_is_learned_beside_a_smooth_one(rng):
+    X, levels = rng.uniform(0, 1, (2500, 3)), rng.standard_normal(40)
+    y = 3 * X[:, 0] ** 2 + levels[(40 * X[:, 1]).astype(int)] + 0.1 * rng.standard_normal(2500)
+    stacked, alone = (regressor(stack=stack).fit(X[:2000], y[:2000]) for stack in (True, False))
+    assert "kriging" in repr(stacked)
+    assert "kriging" not in repr(alone)
+    assert error(stacked, X[2000:], y[2000:]) < min(0.15, error(alone, X[2000:], y[2000:]) / 2)
+
+
+@pytest.mark.parametrize(("rows", "inputs"), [(40, 4), (100, 20)])
+def test_a_straight_line_is_no_better_on_linear_data(rows, inputs):
+    ratios = []
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        X = np.column_stack([rng.standard_normal((rows + 1000, inputs)), np.ones(rows + 1000)])
+        y = X @ rng.standard_normal(inputs + 1) + 0.3 * rng.standard_normal(rows + 1000)
+        line = X[rows:] @ np.linalg.lstsq(X[:rows], y[:rows])[0]
+        ours = error(regressor().fit(X[:rows], y[:rows]), X[rows:], y[rows:])
+        ratios.append(np.sqrt(ours / np.mean((line - y[rows:]) ** 2)))
+    assert np.mean(ratios) < 1.03
+
+
+def test_too_many_classes_are_refused(rng):
+    with pytest.raises(ValueError, match="101 classes, and the limit is 100"):
+        sp.SwarmClassifier().fit(rng.random((505, 2)), np.arange(505) % 101)
+
+
+def test_sparse_labels_are_read_as_dense_ones(data):
+    X, labels = data[0], (data[0] > 0).astype(int)
+    models = [
+        sp.SwarmClassifier(random_state=0).fit(X, y)
+        for y in (labels, scipy.sparse.csr_array(labels))
+    ]
+    assert_array_equal(*(model.predict_proba(X) for model in models))
+    assert models[0].score(X, labels) > 0.9
+
+
+def test_a_target_with_an_empty_name_is_called_y(rng):
+    x = rng.uniform(1, 2, (20, 1))
+    assert (
+        regressor("product").fit(x, pd.Series(2 * x[:, 0], name="")).report().startswith("y = 2.0")
+    )

@@ -42,9 +42,9 @@ def test_text_columns_of_a_frame_are_categories(frame, tmp_path):
     [
         (["1.5", "2", "oops"] * 20, "also the text 'oops'"),
         (pd.date_range("2024", periods=60), "dates or times"),
-        (["a", "N/A"] * 30, "a gap or a quantity"),
-        (["5 mm", "8 mm"] * 30, "a gap or a quantity"),
-        (["a", None, "b"] * 20, "missing value in row 1"),
+        (pd.date_range("2024", periods=60, tz="Europe/Oslo"), "dates or times"),
+        (pd.date_range("2024", periods=60).date, "dates or times"),
+        (["5 mm", "8 mm"] * 30, "may be a quantity"),
         ([f"part{i}" for i in range(60)], "identifiers or dates"),
         (["2024-01-02", "2024-01-03"] * 30, "identifiers or dates"),
     ],

@@ -71,11 +71,6 @@ def test_a_file_without_a_header_loses_no_row(read):
         ("400,410,y\n1.5,-2,3\n4,5.25,6e3\n", "line 1, .*--header-line", {"header_line": 1}),
         ("a:b:y\n1.5:-2:3\n4:5.25:6e3\n", "--separator", {"separator": ":"}),
         (
-            "a,b,y\n1.5,-2,3\n7,NA,1\n4,5.25,6e3\n",
-            "line 3, column 'b'.*--missing drop",
-            {"missing": "drop"},
-        ),
-        (
             "a,b,y\n1.5,-2,3\n7,-999.0,1\n4,5.25,6e3\n",
             "line 3.*--na=-999",
             {"na": ["-999"], "missing": "drop"},
@@ -100,8 +95,6 @@ def test_an_unclear_file_names_the_option_that_settles_it(read, text, message, o
         ("a,y\n", "no rows"),
         ("a,y\n1,2\n3,x\n4,5\n", "line 3, column 'y': the value 'x' is not a number"),
         ("a,y\nx,2\n3,1\n4,5\n7,7\n", "line 2, column 'a': the value 'x' is not a number"),
-        ("a,y\n1,2\n\n,3\n4,5\n", "line 4, column 'a': the value is missing"),
-        ("a,y\nn/a,n/a\n1,2\n4,5\n", "line 2, column 'a': the value 'n/a' is missing"),
         ("a,y\n1,2\ninf,3\n4,5\n", "'inf' is not a number"),
         ("a,y\n1,2\n1e999,3\n4,5\n", "too large"),
         ("a,y\n1,2\n1_0,3\n4,5\n", "'1_0' is not a number"),
@@ -135,6 +128,30 @@ def test_an_unclear_file_names_the_option_that_settles_it(read, text, message, o
 def test_bad_files_are_refused_with_the_cause(read, text, message):
     with pytest.raises(ValueError, match=message):
         read(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a,y\n1,2\n\n,3\n4,5\n", "line 4, column 'a': the value is missing; --missing drop"),
+        ("a,y\nn/a,n/a\n1,2\n4,5\n", "line 2, column 'a': the value 'n/a' is missing"),
+    ],
+)
+def test_gaps_can_be_refused_or_dropped(read, text, message):
+    with pytest.raises(ValueError, match=message):
+        read(text, missing="error")
+    assert values(read(text, missing="drop")) == [[1, 2], [4, 5]]
+
+
+def test_gaps_in_inputs_are_kept_and_rows_with_no_target_are_counted(read):
+    examples = read("a,kind,y\n1,x,2\n,x,3\n2,z,\n\n3,,5\n4,z,6\n")
+    assert examples.encoding.inputs == ("a", "kind=", "kind=x", "kind=z")
+    np.testing.assert_array_equal(examples.X[:, :2].T, [[1, np.nan, 3, 4], [0, 0, 1, 0]])
+    assert (examples.dropped_rows, examples.lines([1, 2, 3])) == (1, [3, 6, 7])
+    assert examples.notes[:2] == [
+        "dropped 1 of 5 rows for no 'y', the first on line 4",
+        "learned from 2 of 5 rows with gaps in 'a', 'kind', the first on line 3",
+    ]
 
 
 @pytest.mark.parametrize(

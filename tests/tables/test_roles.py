@@ -88,7 +88,7 @@ def test_none_is_a_category_and_na_is_missing(read):
     assert read(table(coat=["None", "zinc"] * 6)).X.shape == (12, 3)
     text = table(region=["EU", "NA", "AS"] * 4)
     with pytest.raises(ValueError, match="'NA' is missing"):
-        read(text)
+        read(text, missing="error")
     dropped = read(text, missing="drop")
     assert (dropped.X.shape, dropped.dropped_rows) == ((8, 3), 4)
     assert dropped.notes == ["dropped 4 of 12 rows for missing values, the first on line 3"]

@@ -11,4 +11,5 @@ include "sums.pxi"
 
 include "random.pxi"
 include "geometry.pxi"
+include "distances.pxi"
 include "swarms.pxi"

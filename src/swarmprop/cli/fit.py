@@ -23,34 +23,38 @@ def fit(
     unit: Annotated[str, Option(help="sum, or product to find a formula.")] = "sum",
     hidden: Annotated[str, Option(help="A number of units, or auto, prune or topology.")] = "auto",
     method: Annotated[str, Option(help="A scheme of optimizers, such as pso+backprop.")] = "auto",
-    seed: Annotated[int, Option(min=0, help="Sets the held-out rows and the search.")] = 0,
+    seed: Annotated[int, Option(min=0, help="Sets the folds and the search.")] = 0,
     out: Annotated[Path | None, Option(help="Save the model to this JSON file.")] = None,
     plot: Annotated[Path | None, Option(help="Draw the fit to a PNG, SVG or PDF file.")] = None,
     as_json: AsJson = False,
-    task: Annotated[str, Option(help="regress or classify; auto classifies text.")] = "auto",
+    verbose: Annotated[bool, Option("--verbose", help="Also say how it was trained.")] = False,
+    task: Annotated[
+        str, Option(help="regress or classify; auto classifies text, or two values.")
+    ] = "auto",
     inputs: Annotated[list[str] | None, _columns("Learn from these alone.")] = None,
     ignore: Annotated[list[str] | None, _columns("Do not learn from these.")] = None,
     categorical: Annotated[list[str] | None, _columns("Take these as labels.")] = None,
-    missing: Annotated[str, Option(help="error, or drop to leave such rows out.")] = "error",
+    missing: Annotated[str, Option(help="For rows with gaps: fill, drop or error.")] = "fill",
+    robust: Annotated[bool, Option(help="Leave out gross errors, and name them.")] = True,
     na: reading.Na = None,
     sheet: reading.Sheet = None,
     separator: reading.Separator = None,
     decimal: reading.Decimal = None,
     header_line: reading.HeaderLine = None,
 ) -> None:
-    """Train a model on a table, and measure it on held-out rows."""
+    """Train a model on all of a table, and measure its error on held-out rows."""
     from swarmprop.cli.picture import draw
     from swarmprop.cli.summary import describe, summarise
     from swarmprop.engine.schemes import parse_scheme
     from swarmprop.ensembles.settings import Settings
-    from swarmprop.estimators.holdout import fit_and_test
+    from swarmprop.estimators.assessment import fit_and_assess
     from swarmprop.estimators.storage import write_model
     from swarmprop.tables.examples import read_examples
     from swarmprop.tables.layout import open_table
     from swarmprop.tables.options import Notation, Roles
 
     size = int(hidden) if hidden.isdecimal() else hidden
-    settings = Settings(unit, size, method, progress=sys.stderr.isatty())
+    settings = Settings(unit, size, method, robust=robust, progress=sys.stderr.isatty())
     settings.check("fit")
     if method != "auto":
         parse_scheme(method)
@@ -59,14 +63,16 @@ def fit(
     table = open_table(file, Notation(sheet, separator, decimal, header_line, na))
     with open_output(out, file) as model_file, open_output(plot, file) as picture:
         examples = read_examples(table, roles)
+        if task == "auto" and unit != "product":  # which asks for a formula
+            examples = examples.with_two_values_as_classes()
         reading.tell(examples.notes)
-        tested = fit_and_test(examples, settings, seed)
-        report = summarise(examples, tested)
+        assessment = fit_and_assess(examples, settings, seed)
+        report = summarise(examples, assessment)
         if model_file:
-            write_model(tested.saved, model_file)
+            write_model(assessment.saved, model_file)
         if picture:
-            draw(examples, tested, picture.buffer, form)
+            draw(examples, assessment, picture.buffer, form)
     if as_json:
         print_json(report)
     else:
-        print(describe(report, tested.saved, out))
+        print(describe(report, assessment, out, verbose))

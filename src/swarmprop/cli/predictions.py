@@ -9,10 +9,10 @@ from typing import Any, TextIO
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
-from swarmprop._types import Floats
+from swarmprop._types import Flags, Floats
 from swarmprop.ensembles.model import decide
+from swarmprop.estimators.queries import Query
 from swarmprop.estimators.storage import Saved
 from swarmprop.files import as_cell
 from swarmprop.tables.cells import is_number
@@ -20,17 +20,19 @@ from swarmprop.tables.columns import read_columns
 from swarmprop.tables.examples import named
 from swarmprop.tables.kinds import code_fault, missing_code
 from swarmprop.tables.layout import Table
-from swarmprop.tables.values import Column, Labels, gaps
+from swarmprop.tables.values import Column, Labels, gaps, rows_of
 
 ROWS_AT_ONCE = 2**15
 FLAGS = ({"true"}, {"false"}, {"true", "false"})
 
 
-def predict_table(saved: Saved, table: Table) -> tuple[Floats, list[str]]:
-    """The outputs, which are NaN for a row that has none, and notes on unusual rows."""
-    encoding, notes = saved.encoding, list(table.notes)
+def predict_table(
+    saved: Saved, table: Table, level: float | None, probabilities: bool, extrapolates: bool
+) -> tuple[Floats, list[tuple[str, np.ndarray]], list[str]]:
+    """The outputs, which are NaN for a row that has none; any further columns; and notes."""
+    encoding, model, notes = saved.encoding, saved.model, list(table.notes)
 
-    def note(rows: NDArray[np.bool_], what: str) -> None:
+    def note(rows: Flags, what: str) -> None:
         if count := int(rows.sum()):
             line, _ = table.locate(int(rows.argmax()))
             notes.append(f"{count:,} of {len(rows):,} rows, the first on line {line}, {what}")
@@ -46,24 +48,44 @@ def predict_table(saved: Saved, table: Table) -> tuple[Floats, list[str]]:
     columns = _read(
         table, {i: encoding.categories.get(n) for i, n in zip(positions, names, strict=True)}
     )
-    incomplete = gaps(columns[0])
+    incomplete = np.zeros(rows_of(columns[0]), dtype=bool)
     for k, (name, column) in enumerate(zip(names, columns, strict=True)):
         missing = gaps(column)
-        incomplete |= missing
-        note(missing, f"have no {name!r}, and get no prediction")
+        if model.imputer is None:
+            incomplete |= missing
+            note(missing, f"have no {name!r}, and this older model gives them no prediction")
+        else:
+            note(missing, f"have no {name!r}, and are predicted from their other inputs")
         if isinstance(column, Labels):
-            columns[k] = matched = encoding.match(name, column)
-            for level in matched.levels[len(encoding.categories[name]) :][:1]:
-                what = f"have an unseen {name!r} like {level!r}, and get the mean over the rest"
-                note(encoding.unseen(name, matched), what)
+            columns[k] = matched = encoding.match(
+                name, column.filled() if model.imputer else column
+            )
+            for new in [*filter(None, matched.levels[len(encoding.categories[name]) :])][:1]:
+                what = f"have an unseen {name!r} like {new!r}, and get the mean over the rest"
+                note(encoding.unseen(name, matched) & ~missing, what)
         elif table.na is None and (row := missing_code(column)) is not None:
             table.refuse(row, positions[k], code_fault(column[row]))
     del column
-    outputs = saved.predict(columns)
+    query = Query.of_columns(model, encoding, columns)
+    outputs = query.predict()
     broken = ~np.isfinite(outputs).all(axis=1)
     note(broken & ~incomplete, "are at a pole of the model, and get no prediction")
     outputs[broken | incomplete] = np.nan
-    return outputs, notes
+    more: list[tuple[str, np.ndarray]] = []
+    if probabilities:
+        more += zip((f"probability_{name}" for name in saved.targets), outputs.T, strict=True)
+    if level:
+        ends = query.margins(level) + outputs[..., None]
+        for k, name in enumerate(saved.targets):
+            more += [(f"lower_{name}", ends[:, k, 0]), (f"upper_{name}", ends[:, k, 1])]
+    if model.domain:
+        what = "are outside the training data, so the model extrapolates"
+        note(
+            outside := query.extrapolates(),
+            what + "; --extrapolates marks them" * (not extrapolates),
+        )
+        more += [("extrapolates", outside.astype(np.int8))] * extrapolates
+    return outputs, more, notes
 
 
 def _read(table: Table, wanted: dict[int, Any]) -> list[Column]:
@@ -84,9 +106,9 @@ def _read(table: Table, wanted: dict[int, Any]) -> list[Column]:
 def write_predictions(
     saved: Saved,
     outputs: Floats,
+    more: list[tuple[str, np.ndarray]],
     table: Table,
     keep: Sequence[str],
-    probabilities: bool,
     file: TextIO,
 ) -> None:
     """A row for each row of the table. The prefixes also keep names from becoming formulas."""
@@ -94,18 +116,18 @@ def write_predictions(
     header = [as_cell(table.names[i]) for i in kept]
     names = [saved.label or "class"] if saved.classes is not None and saved.flat else saved.targets
     header += [f"predicted_{name}" for name in names]
-    header += [f"probability_{name}" for name in saved.targets] * probabilities
+    header += [name for name, _ in more]
     writer = csv.writer(file, lineterminator="\n")
     writer.writerow(header)
     rows = table.grid.rows(table.head[0][0]) if kept else iter(())
     for first in range(0, len(outputs), ROWS_AT_ONCE):
         some = outputs[first : first + ROWS_AT_ONCE]
-        if saved.classes is None and len(header) == 1 and np.isfinite(some).all():
-            file.write(_lines(some))
+        further = [column[first : first + ROWS_AT_ONCE] for _, column in more]
+        if saved.classes is None and not kept and np.isfinite(some).all():
+            file.write(_lines(np.column_stack([some, *further])))
             continue
-        block = (some if saved.classes is None else _classes(saved, some, probabilities)).astype(
-            object
-        )
+        block = some.astype(object) if saved.classes is None else _classes(saved, some)
+        block = np.column_stack([block, *(column.astype(object) for column in further)])
         block[np.isnan(some[:, 0])] = ""
         cells: Iterable[list[object]] = block.tolist()
         if kept:
@@ -116,20 +138,23 @@ def write_predictions(
         writer.writerows(cells)
 
 
-def _lines(column: Floats) -> str:
+def _lines(block: Floats) -> str:
     """Arrow writes numbers exactly, five times as fast as Python does."""
-    numbers = pa.Array.from_buffers(
-        pa.float64(), len(column), [None, pa.py_buffer(column.tobytes())]
+    columns = (
+        pa.Array.from_buffers(pa.float64(), len(block), [None, pa.py_buffer(column.tobytes())])
+        for column in block.T
     )
-    return "\n".join(numbers.cast(pa.string()).to_pylist()) + "\n"
+    cells = [column.cast(pa.string()).to_pylist() for column in columns]
+    return (
+        "\n".join(cells[0] if len(cells) == 1 else map(",".join, zip(*cells, strict=True))) + "\n"
+    )
 
 
 def _copied(cell: str) -> object:
     return cell if is_number(cell) else as_cell(cell)
 
 
-def _classes(saved: Saved, outputs: Floats, probabilities: bool) -> np.ndarray:
+def _classes(saved: Saved, outputs: Floats) -> np.ndarray:
     assert saved.classes is not None
     labels = np.array([as_cell(label) for label in saved.classes.tolist()], dtype=object)
-    chosen = decide(outputs, labels, saved.flat).reshape(len(outputs), -1)
-    return np.hstack([chosen, outputs]) if probabilities else chosen
+    return decide(outputs, labels, saved.flat).reshape(len(outputs), -1)

@@ -2,114 +2,186 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from swarmprop._types import Flags, Floats
 from swarmprop.cli.reports import describe_stages, summarise_stages
 from swarmprop.estimators import baselines
-from swarmprop.estimators.holdout import Tested
-from swarmprop.estimators.storage import Saved
-from swarmprop.statistics.metrics import relative_error, rms
+from swarmprop.estimators.assessment import Assessment, Validation
+from swarmprop.formulas.model import PowerLaws
+from swarmprop.statistics.metrics import auc, r_squared, relative_error, rms
 from swarmprop.tables.examples import Examples
 from swarmprop.tables.values import Labels
 
-MOST_LISTED = 30
+MOST_LISTED, MOST_SUSPECTS = 30, 10
+METHODS = {
+    "folds": "by cross-validation on {test_rows:,} rows",
+    "stretches": "on stretches of the file, {test_rows:,} rows in all, since neighbouring rows "
+    "are not independent",
+    "repeats": "by cross-validation on {test_rows:,} rows, at settings that the table repeats",
+}
+BY_FOLDS = {
+    "stretches": "  between rows that it has seen, where its intervals hold, it gets {}",
+    "repeats": "  at settings that it has not seen, it gets {}",
+}
 
 
-def summarise(examples: Examples, tested: Tested) -> dict[str, Any]:
+def summarise(examples: Examples, assessment: Assessment) -> dict[str, Any]:
     """The object that ``--json`` prints. A classifier's RMSE is that of its probabilities."""
-    X, y, test, model = examples.X, examples.y, tested.test, tested.saved.model
+    fitted, validation, targets = assessment.fitted, assessment.validation, assessment.targets
+    model, sound = fitted.model.predictor, assessment.sound
+    test, by_folds = validation.tested & sound, assessment.by_folds
     report = {
-        "rows": len(X),
+        "rows": len(targets),
         "inputs": examples.encoding.columns,
         "target": examples.target,
         "categories": {name: list(levels) for name, levels in examples.encoding.categories.items()},
         "ignored": examples.ignored,
         "dropped_rows": examples.dropped_rows,
-        "train_rows": int((~test).sum()),
+        "suspect_lines": examples.lines(fitted.suspects),
+        "validation": validation.kind,
+        "train_rows": int(sound.sum()),
         "test_rows": int(test.sum()),
-        "train_rmse": rms((tested.outputs - tested.targets)[~test]),
-        "test_rmse": rms((tested.outputs - tested.targets)[test]),
+        "train_rmse": rms((assessment.outputs - targets)[sound]),
+        "test_rmse": rms((validation.outputs - targets)[test]),
+        "folds_rmse": rms((by_folds.outputs - targets)[by_folds.tested & sound]),
         "hidden": model.network.sizes[1],
         "members": len(model.members),
-        "method": tested.trainer.scheme,
-        "stages": summarise_stages(tested.trainer.stages),
+        "method": fitted.trainer.scheme,
+        "stages": summarise_stages(fitted.trainer.stages),
         "formula": None,
     }
+    assert fitted.model.imputer
+    X, y, held_out = fitted.model.imputer.fill(examples.X)[0], examples.y, validation.outputs[test]
     if isinstance(y, Labels):
-        right = tested.outputs.argmax(axis=1) == y.codes
-        simple = baselines.logistic(X, y.codes, ~test).argmax(axis=1) == y.codes
+        actual = y.codes[test]
+        simple = _held_out(partial(baselines.logistic, X, y.codes), validation, sound)
+        right_by_folds = (by_folds.outputs.argmax(axis=1) == y.codes)[by_folds.tested]
         return report | {
             "task": "classify",
             "classes": y.levels,
-            "train_accuracy": float(right[~test].mean()),
-            "test_accuracy": float(right[test].mean()),
-            "linear_test_accuracy": float(simple[test].mean()),
+            "train_accuracy": float(np.mean(assessment.outputs.argmax(axis=1) == y.codes)),
+            "test_accuracy": float(np.mean(held_out.argmax(axis=1) == actual)),
+            "test_auc": auc(held_out, actual),
+            "folds_accuracy": float(right_by_folds.mean()),
+            "majority_accuracy": float(np.mean(actual == np.bincount(y.codes).argmax())),
+            "linear_test_accuracy": float(np.mean(simple[test].argmax(axis=1) == actual)),
         }
-    report["task"], report["target_values"] = "regress", min(3, len(np.unique(y)))
-    report["linear_test_rmse"] = rms((baselines.linear(X, y, ~test) - y)[test])
-    if model.laws:
+    line = _held_out(partial(baselines.linear, X, y), validation, sound)[test, 0]
+    report |= {
+        "task": "regress",
+        "test_r2": r_squared(held_out[:, 0], y[test]),
+        "test_rmse_with_suspects": rms((validation.outputs - targets)[validation.tested]),
+        "linear_test_rmse": rms(line - y[test]),
+        "linear_test_r2": r_squared(line, y[test]),
+    }
+    if isinstance(model, PowerLaws):
         report["formula"] = model.laws[0].formula().write(examples.encoding.inputs, model.signed)
-        report["test_relative_error"] = relative_error(tested.outputs[test, 0], y[test])
-        power = baselines.log_log(X, y, ~test)
-        report["log_log_test_rmse"] = None if power is None else rms((power - y)[test])
-        report["log_log_test_relative_error"] = (
-            None if power is None else relative_error(power[test], y[test])
-        )
+        report["test_relative_error"] = relative_error(held_out[:, 0], y[test])
+        report["log_log_test_rmse"] = report["log_log_test_relative_error"] = None
+        if baselines.has_logarithms(X, y):
+            power = _held_out(partial(baselines.log_log, X, y), validation, sound)[test, 0]
+            report["log_log_test_rmse"] = rms(power - y[test])
+            report["log_log_test_relative_error"] = relative_error(power, y[test])
     return report
+
+
+def _held_out(
+    baseline: Callable[[Flags, Flags], Floats], validation: Validation, sound: Flags
+) -> Floats:
+    """A simple model's predictions, from the same folds."""
+    outputs = np.zeros(validation.outputs.shape)
+    for held in validation.folds:
+        outputs[held] = baseline(~held & sound, held).reshape(held.sum(), -1)
+    return outputs
+
+
+def describe(
+    report: dict[str, Any], assessment: Assessment, out: Path | None, verbose: bool
+) -> str:
+    """The answer first, then what it rests on."""
+    model, levels = assessment.fitted.model.predictor, report["categories"]
+    law = None
+    if isinstance(model, PowerLaws):
+        law = model.laws[0].describe(assessment.saved.encoding.inputs, model.signed).splitlines()
+    lines = [f"{report['target']} = {law[0]}"] if law else []
+    lines += _accuracy(report) if "classes" in report else _errors(report)
+    lines += _suspects(report, assessment)
+    lines += law[1:] if law else []
+    inputs = [f"{n} ({len(levels[n])} categories)" if n in levels else n for n in report["inputs"]]
+    classes = f" (the classes {_listed(report['classes'])})" if "classes" in report else ""
+    lines += [
+        f"Read {report['rows']:,} rows",
+        f"  inputs: {_listed(inputs)}",
+        f"  target: {report['target']}{classes}",
+    ]
+    if verbose:
+        lines += [f"The model is {model.describe()}"] * (not law)
+        lines.append(
+            f"Training accuracy {report['train_accuracy']:.1%}"
+            if "classes" in report
+            else f"Training RMSE {report['train_rmse']:.4g}"
+        )
+        lines.append(f"Trained with {report['method'] or 'nothing, since no input varies'}")
+        lines += describe_stages(report["stages"])
+    if out:
+        rows = "the other" if report["suspect_lines"] else "all"
+        lines.append(f"Saved the model, trained on {rows} {report['train_rows']:,} rows, to {out}")
+    return "\n".join(lines)
+
+
+def _accuracy(report: dict[str, Any]) -> list[str]:
+    lines = [
+        "Held-out accuracy {test_accuracy:.1%} and AUC {test_auc:.3f}, "
+        + METHODS[report["validation"]],
+        "  always guessing the majority class gets {majority_accuracy:.1%}",
+        "  a linear model gets {linear_test_accuracy:.1%}",
+    ]
+    if other := BY_FOLDS.get(report["validation"]):
+        lines.append(other.format("{folds_accuracy:.1%}"))
+    return [line.format(**report) for line in lines]
+
+
+def _errors(report: dict[str, Any]) -> list[str]:
+    lines = [
+        "Held-out RMSE {test_rmse:.4g} and R² {test_r2:.4f}, " + METHODS[report["validation"]],
+        "  a linear model gets {linear_test_rmse:.4g} and R² {linear_test_r2:.4f}",
+    ]
+    if report["formula"]:
+        lines.insert(1, "  its median relative error is {test_relative_error:.2%}")
+        lines.append(
+            "  a log-log line needs positive values"
+            if report["log_log_test_rmse"] is None
+            else "  a log-log line gets {log_log_test_rmse:.4g}, "
+            "and {log_log_test_relative_error:.2%}"
+        )
+    if other := BY_FOLDS.get(report["validation"]):
+        lines.append(other.format("{folds_rmse:.4g}"))
+    return [line.format(**report) for line in lines]
+
+
+def _suspects(report: dict[str, Any], assessment: Assessment) -> list[str]:
+    rows, found = assessment.fitted.suspects, report["suspect_lines"]
+    if not found:
+        return []
+    count = "1 suspect row" if len(found) == 1 else f"{len(found):,} suspect rows"
+    lines = [f"Left out {count}, whose target or inputs may be mistyped (--no-robust keeps all):"]
+    for row, line in zip(rows[:MOST_SUSPECTS], found, strict=False):
+        actual, expected = assessment.targets[row, 0], assessment.outputs[row, 0]
+        lines.append(f"  line {line}: {report['target']} is {actual:.6g}, not about {expected:.4g}")
+    if rest := found[MOST_SUSPECTS:]:
+        lines.append(f"  and lines {_listed(list(map(str, rest)))}; --json lists all")
+    return [
+        *lines,
+        f"  with all rows, the held-out RMSE is {report['test_rmse_with_suspects']:.4g}",
+    ]
 
 
 def _listed(names: list[str]) -> str:
     more = f" and {len(names) - MOST_LISTED:,} more" if len(names) > MOST_LISTED else ""
     return ", ".join(names[:MOST_LISTED]) + more
-
-
-def describe(report: dict[str, Any], saved: Saved, out: Path | None) -> str:
-    levels, model = report["categories"], saved.model
-    inputs = [f"{n} ({len(levels[n])} categories)" if n in levels else n for n in report["inputs"]]
-    target = report["target"]
-    if "classes" in report:
-        target += f" (the classes {_listed(report['classes'])})"
-    elif report["target_values"] == 2:
-        target += " (two values, taken as numbers; --task classify takes them as classes)"
-    lines = [
-        f"Read {report['rows']:,} rows",
-        f"  inputs: {_listed(inputs)}",
-        f"  target: {target}",
-        f"Trained with {report['method'] or 'nothing, since no input varies'}",
-        *describe_stages(report["stages"]),
-    ]
-    if model.laws:
-        lines.append(
-            f"{report['target']} = {model.laws[0].describe(saved.encoding.inputs, model.signed)}"
-        )
-    else:
-        lines.append(
-            "The model is the mean of {members} networks of {hidden} units".format(**report)
-        )
-    if "classes" in report:
-        errors = [
-            "Training accuracy {train_accuracy:.1%} on {train_rows:,} rows",
-            "Held-out accuracy {test_accuracy:.1%} on {test_rows:,} rows",
-            "  a linear model gets {linear_test_accuracy:.1%}",
-        ]
-    else:
-        errors = [
-            "Training RMSE {train_rmse:.4g} on {train_rows:,} rows",
-            "Held-out RMSE {test_rmse:.4g} on {test_rows:,} rows"
-            + ", and median relative error {test_relative_error:.2%}" * bool(model.laws),
-            "  a linear model gets {linear_test_rmse:.4g}",
-        ]
-    if report.get("log_log_test_rmse") is not None:
-        errors.append(
-            "  a log-log line gets {log_log_test_rmse:.4g}, and {log_log_test_relative_error:.2%}"
-        )
-    elif model.laws:
-        errors.append("  a log-log line needs positive values")
-    lines += [line.format(**report) for line in errors]
-    if out:
-        trained = f"trained on the {report['train_rows']:,} rows and not the held-out ones"
-        lines.append(f"Saved the model, {trained}, to {out}")
-    return "\n".join(lines)

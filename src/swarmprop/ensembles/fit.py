@@ -1,82 +1,196 @@
-"""Fits averaged networks to a table: summation regressors, and all classifiers."""
+"""One fit of a regressor with summation units, or of any classifier, from top to bottom.
+
+It scales the table, and cross-validates three models of it: averaged networks, kriging and a line.
+Their held-out predictions set their shares. ``finish`` then trains them on all sound readings.
+"""
 
 from __future__ import annotations
 
-import math
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from swarmprop.ensembles import sizing
-from swarmprop.ensembles.members import for_choosing, train_members
-from swarmprop.ensembles.model import Model
-from swarmprop.ensembles.tasks import Task
-from swarmprop.ensembles.topology import Switches, search_topology
+from swarmprop._types import Floats, Indices
+from swarmprop.ensembles import kriging, linear
+from swarmprop.ensembles.model import Ensemble, Stack, inverse_link, link
+from swarmprop.ensembles.regularization import Path, are_sound
+from swarmprop.ensembles.sizing import choose_size
+from swarmprop.ensembles.stacking import KRIGING, LINEAR, MEAN, NETWORKS, find_shares
+from swarmprop.ensembles.tasks import MANY_ROWS, Task
 from swarmprop.ensembles.trainer import Trainer
 from swarmprop.problems.network import Network
-from swarmprop.statistics.samples import FOLDS, Sample
-from swarmprop.statistics.scaling import one_to_two, standardising, unscaled, varying
+from swarmprop.statistics.folds import FOLDS, k_fold
+from swarmprop.statistics.noise import precisions
+from swarmprop.statistics.outliers import HeldOut, measure_remoteness
+from swarmprop.statistics.readings import Readings, Sample
+from swarmprop.statistics.repeats import Corrections, find_credible, reach_of
+from swarmprop.statistics.scaling import normalising, one_to_two, standardising, unscaled, varying
 
-OVERSIZED = 12  # where pruning and topology search start
+FEW_ROWS = 4000  # of a longer table, a part is enough to choose the size and the decay on
+SLIGHT_CHANGE = 0.5  # in the squared error, which would hardly move those choices or the shares
 
 
-def fit_networks(sample: Sample, output: str, trainer: Trainer) -> Model:
-    settings, (inputs, outputs) = trainer.settings, (sample.X.shape[1], sample.y.shape[1])
-    product = settings.unit == "product"
-    x_scaling = one_to_two(sample.X) if product else standardising(sample.X, sample.weight)
-    y_scaling = standardising(sample.y, sample.weight) if output == "linear" else unscaled(outputs)
-    live = varying(sample.X)
-    sample = Sample(x_scaling.apply(sample.X), y_scaling.apply(sample.y), sample.weight)
+class StackFit:
+    """Its arrays have a row for each setting of the readings, even one with no weight left.
 
-    def task_of(hidden: int) -> Task:
-        network = Network(
-            [inputs, hidden, outputs], settings.unit, settings.activation, output, "bias"
+    ``X`` has the inputs with the flags of their gaps, and ``Z`` and ``y`` are scaled.
+    """
+
+    weight: Floats
+    order: Indices
+
+    def __init__(self, readings: Readings, gaps: Floats, output: str, trainer: Trainer) -> None:
+        self.gaps, self.output, self.trainer, settings = gaps, output, trainer, trainer.settings
+        self.X = np.hstack([readings.X, gaps]) if gaps.size else readings.X
+        self._scale(readings.sample)
+        self._take(readings)
+        remoteness = measure_remoteness(self.Z, self.weight > 0)
+        # How far the others miss an isolated row says nothing of how well they do elsewhere.
+        self.trust = np.where(remoteness > 0, 1e-12, 1.0)
+
+        networks = self._validate_networks()
+        self.smooth = self.target_scaling.undo(networks)
+        self.weight = self._weights(np.arange(len(networks)), networks)
+        self.held_out = HeldOut(self.smooth, np.zeros(networks.shape), self.Z, remoteness)
+        self.shares = None
+        if settings.stack and settings.penalty == "auto" and len(self.order) > 1:
+            self.shares = self._validate_stack(networks)
+
+    def _scale(self, sample: Sample) -> None:
+        used = slice(None) if sample.weight.all() else sample.weight > 0
+        X, y, weight = self.X[used], sample.y[used], sample.weight[used]
+        product, self.live = self.trainer.settings.unit == "product", varying(X)
+        self.input_scaling = one_to_two(X) if product else normalising(X)
+        self.target_scaling = (
+            standardising(y, weight) if self.output == "linear" else unscaled(y.shape[1])
         )
+        self.Z = self.input_scaling.apply(self.X)
+        self.Z[:, ~self.live] = self.input_scaling.apply(X[:1])[:, ~self.live]
+        self.mean = weight @ self.target_scaling.apply(y) / weight.sum()
+
+    def _take(self, readings: Readings) -> None:
+        """``order`` has the settings with weight, shuffled, so that any start of it is a sample."""
+        self.readings, self.weight = readings, readings.sample.weight
+        self.y = self.target_scaling.apply(readings.sample.y)
+        self.order = self.trainer.rng.permutation(np.flatnonzero(self.weight))
+
+    def _validate_networks(self) -> Floats:
+        """Choose the size and the decay, and return the held-out predictions."""
+        settings, count = self.trainer.settings, len(self.order)
+        some = self.order[: min(max(count // 2, FEW_ROWS), MANY_ROWS)]
+        rows = Sample(self.Z[some], self.y[some], self.weight[some])
+        self.task = task = choose_size(self._task, rows, self.trainer)
+        members = FOLDS if isinstance(settings.members, str) else settings.members
+        path = Path(task, rows, k_fold(len(rows), self.trainer.rng), members)
+        if isinstance(settings.penalty, str):
+            self.members = path.follow(self.trust[some], partial(self._weights, some))
+        else:
+            self.members = path.stay(settings.penalty, count)
+        sound = self.members.weights[self.members.sound]
+        mean = Ensemble(task.network, sound, self.input_scaling, unscaled(1))
+        predict = partial(mean.predict, threads=self.trainer.threads)
+        return self._for_all(some, path.held_out(self.members), predict)
+
+    def _task(self, hidden: int) -> Task:
+        settings, sizes = self.trainer.settings, [len(self.live), hidden, len(self.mean)]
+        network = Network(sizes, settings.unit, settings.activation, self.output, "bias")
         # A constant input has nothing to teach, so it gets no weights to act through later.
-        return Task(network, trainer, None if live.all() else np.tile(live, (hidden, 1)))
+        connected = None if self.live.all() else np.tile(self.live, (hidden, 1))
+        return Task(network, self.trainer, connected)
 
-    trainer.show("choosing the size", 0)
-    rows, oversized = for_choosing(sample, trainer.rng), settings.max_hidden or OVERSIZED
-    if not isinstance(settings.hidden, str):
-        task = task_of(settings.hidden)
-    elif settings.hidden == "auto" or len(rows) < FOLDS:
-        task = task_of(sizing.grow(task_of, rows, settings.max_hidden))
-    elif settings.hidden == "prune":
-        folds = rows.folds(FOLDS, trainer.rng)
-        task = task_of(sizing.prune(lambda size: _validate(task_of(size), rows, folds), oversized))
-    else:
-        task = task_of(oversized)
-        for _ in range(2):  # retrained, the smaller network may have more to spare
-            connected = _best_topology(task, rows)
-            connected = connected[connected.any(axis=1)] if connected.any() else connected[:1]
-            task = replace(task_of(len(connected)), connected=connected)
-    return Model(task.network, train_members(task, sample), x_scaling, y_scaling)
+    def _weights(self, some: Indices, held_out: Floats) -> Floats:
+        """The user's weights of these settings, lowered where the noise is large."""
+        sample, error = self.readings.sample, self.trainer.settings.error
+        if self.output != "linear":
+            return sample.weight[some]
+        predictions = self.target_scaling.undo(held_out)
+        return precisions(predictions, sample.y[some], sample.weight[some], self.gaps[some], error)
 
+    def _for_all(
+        self, some: Indices, held_out: Floats, predict: Callable[[Floats], Floats]
+    ) -> Floats:
+        """A model's held-out predictions of its own settings, and plain ones of the rest."""
+        joined = np.empty(self.y.shape) if len(some) == len(self.X) else predict(self.X)
+        joined[some] = held_out
+        return joined
 
-def _validate(task: Task, rows: Sample, folds: list[Switches]) -> float:
-    return float(
-        np.mean([task.loss(sizing.train_one(task, rows[~held])[0], rows[held]) for held in folds])
-    )
+    def _validate_stack(self, networks: Floats) -> Floats:
+        """Return the shares. Kriging and the line have exact errors for a row left out."""
+        self.trainer.show("stacking", 0.8)
+        parts, weight, scale = np.empty((4, *self.y.shape)), self.weight, self.input_scaling.apply
+        parts[NETWORKS] = link(networks, self.output)
 
+        some, rows = self._centred(self.Z, kriging.most_rows)
+        self.tuned = kriging.tune(rows, self.trainer.rng)
+        self.kriging, left_out = kriging.solve(rows, self.tuned)
+        parts[KRIGING] = self._for_all(some, left_out, lambda X: self.kriging.predict(scale(X)))
+        apart = np.abs(networks - self.mean - parts[KRIGING])
+        doubt = np.maximum(apart - 3 * np.median(apart, axis=0), 0) * self.target_scaling.scale
 
-def _best_topology(whole: Task, rows: Sample) -> Switches:
-    """Each topology takes the whole network's weights, retrains briefly, and is judged by BIC."""
-    weights, decay = sizing.train_one(whole, rows)
-    inputs, units, outputs = whole.network.sizes
+        some, rows = self._centred(self.X, linear.most_rows)
+        self.line, left_out = linear.solve(rows)
+        parts[LINEAR] = self._for_all(some, left_out, self.line.predict)
 
-    possible = True if whole.connected is None else whole.connected
+        parts[MEAN] = link(self.mean, self.output)
+        if self.output == "linear":  # the mean of the other rows
+            others = np.maximum(weight.sum() - weight, 1e-9 * weight)
+            parts[MEAN] += (self.mean - self.y) * (weight / others)[:, None]
+            parts[KRIGING:MEAN] += self.mean
 
-    def cost(connected: Switches) -> float:
-        connected = connected & possible
-        task, start = replace(whole, connected=connected), weights.copy()
-        whole.network.layers(start)[0][:, :-1][~connected] = 0
-        loss = task.loss(task.refine(rows, decay, start, effort=0), rows)
-        misfit = (
-            rows.y.size * math.log(max(loss, sizing.NEGLIGIBLE))
-            if task.regresses
-            else 2 * len(rows) * loss
+        some = self.order[:MANY_ROWS]
+        shares = find_shares(parts[:, some], self.y[some], (weight * self.trust)[some], self.output)
+        blend = inverse_link(np.einsum("prk,pk->rk", parts, shares), self.output)
+        points = self.Z * self.tuned.rates
+        self.held_out = HeldOut(
+            self.target_scaling.undo(blend), doubt, points, self.held_out.remoteness
         )
-        used = connected.sum() + connected.any(axis=1).sum() * (1 + outputs)
-        return float(misfit + used * math.log(len(rows)))
+        return shares
 
-    return search_topology(cost, units, inputs, whole.trainer) & possible
+    def _centred(self, inputs: Floats, most: Callable[[int], int]) -> tuple[Indices, Sample]:
+        some = self.order[: most(len(self.live))]
+        return some, Sample(inputs[some], self.y[some] - self.mean, self.weight[some])
+
+    def must_repeat(self, change: float) -> bool:
+        return change > SLIGHT_CHANGE
+
+    def finish(self, readings: Readings) -> Ensemble:
+        """Train on all of these readings, which differ from those validated by a few outliers."""
+        if changed := not np.array_equal(readings.y, self.readings.y):
+            self._take(readings)
+            networks = self.target_scaling.apply(self.smooth)
+            self.weight = self._weights(np.arange(len(networks)), networks)
+        ensemble = self.task.network, self._settle(), self.input_scaling, self.target_scaling
+        if (shares := self.shares) is None:
+            return Ensemble(*ensemble)
+        if changed:
+            self.kriging, _ = kriging.solve(self._centred(self.Z, kriging.most_rows)[1], self.tuned)
+            self.line, _ = linear.solve(self._centred(self.X, linear.most_rows)[1])
+        of_mean = 1 - shares[NETWORKS] if self.output == "linear" else shares[MEAN]
+        line = self.line.times(shares[LINEAR], of_mean * link(self.mean, self.output))
+        local = self.kriging.times(shares[KRIGING]) if shares[KRIGING].any() else None
+        return self._correct(Stack(*ensemble, shares[NETWORKS], line, local))
+
+    def _settle(self) -> Floats:
+        """The members' weights after training on all rows, best first."""
+        task, members, wanted = self.task, self.members, self.trainer.settings.members
+        rows, settled = Sample(self.Z, self.y, self.weight), list[Floats]()
+        for start, shape in zip(members.weights, members.shapes, strict=True):
+            self.trainer.show("settling on all rows", 0.8 + 0.2 * len(settled) / len(members.sound))
+            settled.append(task.refine(rows, members.strength * shape, start, effort=1.5))
+        fits = np.array([task.loss(weights, rows) for weights in settled])
+        if isinstance(wanted, str):
+            wanted = int(are_sound(task, fits, members.least_error).sum())
+        return np.array(settled)[np.argsort(fits, kind="stable")[:wanted]]
+
+    def _correct(self, stack: Stack) -> Stack:
+        """Move to the means of repeated readings, as far as they are credible."""
+        unit, pooled = self.target_scaling.scale, self.output == "softmax"
+        at, credibility = find_credible(self.readings, self.held_out.predictions, unit, pooled)
+        if not len(at):
+            return stack
+        misses = self.readings.sample.y[at] - stack.predict(self.X[at], self.trainer.threads)
+        reach = reach_of(self.Z[at], self.Z)
+        corrections = Corrections(self.Z[at], reach, credibility, credibility * misses / unit)
+        return replace(stack, corrections=corrections)

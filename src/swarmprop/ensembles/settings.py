@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from swarmprop._core.threads import usable_cpus
 from swarmprop.checks import check_choice, check_flag, check_integer, check_number, refuse
 from swarmprop.engine.optimizer import Optimizer
+from swarmprop.problems.network import ACTIVATIONS
 
 SIZINGS = ("auto", "prune", "topology")
 MAX_HIDDEN = 10_000
@@ -28,6 +29,8 @@ class Settings:
     progress: bool = False
     error: str = "auto"
     max_exponent: float = 8.0
+    robust: bool = True
+    stack: bool = True
 
     def check(self, owner: str) -> None:
         check_choice(owner, "unit", self.unit, ("sum", "product"))
@@ -42,7 +45,9 @@ class Settings:
         check_integer(owner, "n_jobs", self.n_jobs, -1024, 1024, optional=True)
         if self.n_jobs == 0:
             refuse(owner, "n_jobs", "a number of threads, or -1 or None for all", 0)
-        check_flag(owner, "progress", self.progress)
+        check_choice(owner, "activation", self.activation, ACTIVATIONS)
+        for flag in ("progress", "robust", "stack"):
+            check_flag(owner, flag, getattr(self, flag))
         check_choice(owner, "error", self.error, ("auto", "absolute", "relative"))
         check_number(owner, "max_exponent", self.max_exponent, "(0, 100]")
 

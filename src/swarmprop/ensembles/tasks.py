@@ -12,7 +12,7 @@ from swarmprop.engine.defaults import MOST_LM_WEIGHTS
 from swarmprop.ensembles.trainer import Trainer
 from swarmprop.problems.network import Network
 from swarmprop.problems.training import MAX_SOLVED, Training
-from swarmprop.statistics.samples import Sample
+from swarmprop.statistics.readings import Sample
 
 # A call of a refining optimizer gets about this many multiply-adds, within these iterations.
 WORK = 2e8
@@ -59,8 +59,9 @@ class Task:
         return bounds, np.column_stack([-start, start])
 
     @property
-    def first_decay(self) -> Floats:
-        return self.uniform_decay(0.1 if self.regresses else 0.01)
+    def first_strength(self) -> float:
+        """Of the decay, before anything is known of the noise."""
+        return 0.1 if self.regresses else 1.0
 
     def uniform_decay(self, decay: float) -> Floats:
         """The same on every weight, but almost none on the output biases."""

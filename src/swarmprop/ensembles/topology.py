@@ -5,27 +5,24 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
 
-from swarmprop._types import Floats
+from swarmprop._types import Flags, Floats
 from swarmprop.engine.minimize import minimize
 from swarmprop.ensembles.trainer import Trainer, uninterrupted
 
 EVALUATIONS = 1200
 
-Switches = NDArray[np.bool_]
-
 
 def search_topology(
-    cost: Callable[[Switches], float], units: int, inputs: int, trainer: Trainer
-) -> Switches:
+    cost: Callable[[Flags], float], units: int, inputs: int, trainer: Trainer
+) -> Flags:
     """The (units, inputs) connections of least cost. A unit that is off has none.
 
     The optimizer sees a variable in [0, 1] for each unit and each connection, on above a half.
     """
     known: dict[bytes, float] = {}
 
-    def switches(x: Floats) -> Switches:
+    def switches(x: Floats) -> Flags:
         on = x.reshape(units, inputs + 1) > 0.5
         return on[:, :-1] & on[:, -1:]
 

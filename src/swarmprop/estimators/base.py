@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Self
@@ -12,16 +13,18 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, is_regressor
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from swarmprop._types import Floats
+from swarmprop._types import Flags, Floats, Indices
 from swarmprop.checks import read_seed
 from swarmprop.engine.optimizer import Optimizer
 from swarmprop.engine.result import Result
-from swarmprop.ensembles.model import Model
 from swarmprop.ensembles.settings import Settings, read_jobs
 from swarmprop.estimators.fitting import fit_model
-from swarmprop.estimators.frames import columns_of, learn_encoding
+from swarmprop.estimators.frames import columns_of, learn_encoding, read_targets, refuse_times
+from swarmprop.estimators.model import OLD_FILE, Model
+from swarmprop.estimators.queries import Query
 from swarmprop.estimators.storage import Saved, write_model
 from swarmprop.files import replacing
+from swarmprop.formulas.model import PowerLaws
 from swarmprop.problems.rows import read_sample_weight
 from swarmprop.tables.values import Encoding
 
@@ -29,25 +32,46 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+FLOATS = MappingProxyType({"dtype": np.float64, "ensure_all_finite": "allow-nan"})
+
 
 class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
     n_jobs: int | None
-    model_: Model
+    _model: Model
     _targets: tuple[str, ...]
     _flat: bool  # whether y was a vector
     _categories: Encoding | None  # of a data frame's columns, if any had categories
     _origin: Mapping[str, Any] = MappingProxyType({})  # what a loaded file said of its table
     _searches: Sequence[Result] = ()
 
-    def _validate(self, X: ArrayLike, y: ArrayLike, **options: bool) -> tuple[Floats, np.ndarray]:
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _validate(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, **options: bool
+    ) -> tuple[Floats, np.ndarray, Floats]:
+        """The rows, targets and weights. A row with no target gets a weight of zero."""
         self.__dict__.pop("model_", None)  # a fit that fails must not leave half of the last one
         self._categories = encoding = learn_encoding(X)
         if encoding:
             X = encoding.encode(columns_of(X, encoding))
-        rows, targets = validate_data(self, X, y, dtype=np.float64, multi_output=True, **options)
+        y, untargeted = read_targets(y)
+        rows, targets = validate_data(self, X, y, multi_output=True, **FLOATS, **options)
         if encoding:
             self._take_names(encoding.columns)
-        return rows, targets
+        weight = read_sample_weight(sample_weight, len(rows))
+        if len(untargeted):
+            weight = weight.copy()
+            weight[untargeted] = 0
+            if not weight.any():
+                raise ValueError("no row has both a target and some weight")
+            _note(untargeted, len(rows), "have no target, and are left out")
+        if np.isnan(rows.min()):
+            incomplete = np.flatnonzero(np.isnan(rows).any(axis=1))
+            _note(incomplete, len(rows), "have gaps in their inputs, which are filled in")
+        return rows, targets, weight
 
     def _take_names(self, columns: Sequence[str]) -> None:
         self.feature_names_in_ = np.array([str(name) for name in columns], dtype=object)
@@ -56,40 +80,45 @@ class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
 
-    def _fit(self, X: Floats, y: Floats, sample_weight: ArrayLike | None, output: str) -> None:
+    def _fit(self, X: Floats, y: Floats, weight: Floats, output: str) -> None:
         parameters = self.get_params()
         seed = parameters.pop("random_state")
         if isinstance(seed, np.random.RandomState):
             seed = seed.randint(2**31)
         settings = Settings(**parameters)
         settings.check(type(self).__name__)
-        weight = read_sample_weight(sample_weight, len(X))
-        rng = read_seed(type(self).__name__, seed)
-        model, trainer = fit_model(X, y, weight, output, settings, rng)
-        self._adopt(model)
-        self.method_, self.stages_ = trainer.scheme, tuple(trainer.stages)
-        self._searches, self._origin = trainer.searches, {}
+        fitted = fit_model(X, y, weight, output, settings, read_seed(type(self).__name__, seed))
+        self._adopt(fitted.model, fitted.suspects)
+        self.method_, self.stages_ = fitted.trainer.scheme, tuple(fitted.trainer.stages)
+        self._searches, self._origin = fitted.trainer.searches, {}
 
-    def _adopt(self, model: Model) -> None:
-        self.model_, self.hidden_ = model, model.network.sizes[1]
+    def _adopt(self, model: Model, suspects: ArrayLike) -> None:
+        self._model, self.model_ = model, model.predictor
+        self.hidden_, self.suspects_ = self.model_.network.sizes[1], np.array(suspects, np.intp)
 
-    def _outputs(self, X: ArrayLike) -> Floats:
+    def _query(self, X: ArrayLike) -> Query:
         threads = read_jobs(self.n_jobs)
-        # scikit-learn's checks take many times as long as a small prediction, and a large one
-        # shows a value that is not finite in its outputs.
+        # scikit-learn's checks take many times as long as a small prediction.
         if (rows := self._plainly_valid(X)) is not None:
-            outputs = self.model_.predict(rows, threads)
-            if np.isfinite(outputs).all() and (
-                self.model_.network.unit == "sum" or np.isfinite(rows).all()
-            ):
-                return outputs
+            return Query(self._model, rows, threads)
         check_is_fitted(self)
         if self._categories:
-            return self.to_saved().predict(columns_of(X, self._categories), threads)
-        return self.model_.predict(validate_data(self, X, dtype=np.float64, reset=False), threads)
+            columns = columns_of(X, self._categories)
+            query = Query.of_columns(self._model, self._categories, columns, threads)
+        else:
+            refuse_times(X)
+            query = Query(self._model, validate_data(self, X, reset=False, **FLOATS), threads)
+        if len(gapped := np.flatnonzero(self._model.new_gaps(query.X).any(axis=1))):
+            if self._model.imputer is None:
+                raise ValueError(
+                    f"row {gapped[0]} has a gap, but {OLD_FILE.format('way to fill it')}"
+                )
+            what = "have gaps in inputs that had none in training, which are filled in"
+            _note(gapped, len(query.X), what)
+        return query
 
     def _plainly_valid(self, X: Any) -> Floats | None:
-        """X as an array, if it has numbers in the right columns."""
+        """X as an array, if it has finite numbers in the right columns."""
         if not hasattr(self, "model_") or self._categories:
             return None
         names = getattr(self, "feature_names_in_", None)
@@ -104,9 +133,18 @@ class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
             and X.dtype.kind in "fiub"
             and X.shape[1:] == (self.n_features_in_,)
             and len(X)
+            and np.isfinite(X).all()
         ):
             return X.astype(np.float64, copy=False)
         return None
+
+    def extrapolates(self, X: ArrayLike) -> Flags:
+        """Which rows are unlike the training data, so that their predictions are guesses.
+
+        Such a row has an input outside its range, a combination of inputs that is far from every
+        training row, an unseen category, or a gap in an input that had none.
+        """
+        return self._query(X).extrapolates()
 
     def _encoding(self) -> Encoding:
         unnamed = (f"x{i}" for i in range(self.n_features_in_))
@@ -141,7 +179,7 @@ class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
         if self._searches:
             draw_learning(axes[0], self._searches)
         if X is not None:
-            self._compare(axes[-compared:], self._outputs(X), np.asarray(y))
+            self._compare(axes[-compared:], self._query(X).predict(), np.asarray(y))
         return axes[0].figure  # type: ignore[return-value]
 
     def _compare(self, axes: list[Axes], outputs: Floats, y: np.ndarray) -> None:
@@ -152,15 +190,16 @@ class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
         own: str = super().__repr__(N_CHAR_MAX)
         if not hasattr(self, "model_"):
             return own
-        model, inputs = self.model_, self._encoding().inputs
-        sizes = ":".join(map(str, model.network.sizes))
-        learned = f"the mean of {len(model.members)} networks of {sizes}"
-        if model.laws:
-            laws = zip(self._targets, model.laws, strict=True)
+        model, learned = self.model_, self.model_.describe()
+        if isinstance(model, PowerLaws):
+            inputs, laws = self._encoding().inputs, zip(self._targets, model.laws, strict=True)
             learned = "; ".join(
                 f"{y} = {law.formula().write(inputs, model.signed)}" for y, law in laws
             )
-        return f"<{own}: {learned}>"
+        suspects = f"; see suspects_ for {len(self.suspects_):,} left out" * bool(
+            len(self.suspects_)
+        )
+        return f"<{own}: {learned}{suspects}>"
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a JSON model file, which ``swarmprop.load`` and ``swarmprop predict`` read."""
@@ -174,13 +213,14 @@ class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
         parameters = {name: _plain(value) for name, value in self.get_params().items()}
         named, classes = hasattr(self, "feature_names_in_"), getattr(self, "classes_", None)
         return Saved(
-            self.model_,
+            self._model,
             self._encoding(),
             self._targets,
             named,
             self._flat,
             classes,
             parameters,
+            tuple(self.suspects_.tolist()),
             **self._origin,
         )
 
@@ -189,7 +229,7 @@ class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
         estimator = cls(
             **{k: v for k, v in saved.parameters.items() if k in cls._get_param_names()}
         )
-        estimator._adopt(saved.model)
+        estimator._adopt(saved.model, saved.suspects)
         estimator.n_features_in_ = len(saved.encoding.columns)
         estimator._categories = saved.encoding if saved.encoding.categories else None
         estimator._origin = {"label": saved.label, "notation": saved.notation}
@@ -197,6 +237,12 @@ class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
         if saved.classes is not None:
             estimator.classes_ = saved.classes
         return estimator.name_columns(saved.encoding.columns) if saved.named else estimator
+
+
+def _note(rows: Indices, total: int, what: str) -> None:
+    warnings.warn(
+        f"{len(rows):,} of {total:,} rows, the first being row {rows[0]}, {what}", stacklevel=4
+    )
 
 
 def _plain(value: Any) -> Any:

@@ -14,13 +14,15 @@ from swarmprop._types import Floats
 from swarmprop.engine.optimizer import Optimizer
 from swarmprop.ensembles.model import decide
 from swarmprop.estimators.base import SwarmEstimator
+from swarmprop.tables.values import MAX_LEVELS
 
 
 class SwarmClassifier(ClassifierMixin, SwarmEstimator):  # type: ignore[misc]
     """A few small networks, averaged, with scaling, size and regularisation looked after.
 
-    The arguments and attributes are ``SwarmRegressor``'s, less ``error`` and ``max_exponent``, and
-    with ``classes_``. Product units here work on shifted inputs, and give no formula.
+    The arguments and attributes are ``SwarmRegressor``'s, less ``error``, ``max_exponent`` and
+    ``robust``, and with ``classes_``. No row is a suspect. Product units here work on shifted
+    inputs, and give no formula.
     """
 
     def __init__(
@@ -32,6 +34,7 @@ class SwarmClassifier(ClassifierMixin, SwarmEstimator):  # type: ignore[misc]
         activation: str = "tanh",
         penalty: float | str = "auto",
         members: int | str = "auto",
+        stack: bool = True,
         max_hidden: int | None = None,
         topology_method: str | Optimizer = "de",
         n_jobs: int | None = None,
@@ -40,7 +43,7 @@ class SwarmClassifier(ClassifierMixin, SwarmEstimator):  # type: ignore[misc]
     ) -> None:
         self.unit, self.hidden, self.method = unit, hidden, method
         self.activation, self.penalty, self.members = activation, penalty, members
-        self.max_hidden, self.topology_method = max_hidden, topology_method
+        self.stack, self.max_hidden, self.topology_method = stack, max_hidden, topology_method
         self.n_jobs, self.random_state, self.progress = n_jobs, random_state, progress
 
     def __sklearn_tags__(self) -> Any:
@@ -50,7 +53,7 @@ class SwarmClassifier(ClassifierMixin, SwarmEstimator):  # type: ignore[misc]
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """``y`` is a label per row; or (rows, labels) of 0 and 1, where several may apply."""
-        rows, labels = self._validate(X, y)
+        rows, labels, weight = self._validate(X, y, sample_weight)
         check_classification_targets(labels)
         if type_of_target(labels) == "multilabel-indicator" and np.isin(labels, (0, 1)).all():
             classes, targets = (
@@ -63,18 +66,20 @@ class SwarmClassifier(ClassifierMixin, SwarmEstimator):  # type: ignore[misc]
             classes, numbers = np.unique(column_or_1d(labels, warn=True), return_inverse=True)
             if len(classes) < 2:
                 raise ValueError(f"a classifier needs two classes, got one class: {classes[0]!r}")
+            if len(classes) > MAX_LEVELS:
+                raise ValueError(f"y has {len(classes):,} classes, and the limit is {MAX_LEVELS}")
             targets = numbers[:, None] == np.arange(len(classes))
         flat = targets is not labels
-        self._fit(rows, targets.astype(np.float64), sample_weight, "softmax" if flat else "sigmoid")
+        self._fit(rows, targets.astype(np.float64), weight, "softmax" if flat else "sigmoid")
         self.classes_, self._flat, self._targets = classes, flat, tuple(map(str, classes))
         return self
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """The probability of each of ``classes_``."""
-        return self._outputs(X)
+        return self._query(X).predict()
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        return decide(self._outputs(X), self.classes_, self._flat)
+        return decide(self._query(X).predict(), self.classes_, self._flat)
 
     def _compare(self, axes: list[Any], outputs: Floats, y: np.ndarray) -> None:
         from swarmprop.plots import confusion

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Self
+from typing import Any, Literal, Self, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,10 +10,11 @@ from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from swarmprop._types import Floats
-from swarmprop.checks import check_integer
+from swarmprop.checks import check_integer, check_number
 from swarmprop.engine.optimizer import Optimizer
 from swarmprop.estimators.base import SwarmEstimator
 from swarmprop.formulas.formula import LawReport
+from swarmprop.formulas.model import PowerLaws, laws_of
 
 
 class SwarmRegressor(RegressorMixin, SwarmEstimator):  # type: ignore[misc]
@@ -25,16 +26,17 @@ class SwarmRegressor(RegressorMixin, SwarmEstimator):  # type: ignore[misc]
         print(model.formula())
 
     Args:
-        unit: "sum" averages a few ordinary networks. "product" finds a sum of power laws.
+        unit: "sum" trains a few ordinary networks. "product" finds a sum of power laws.
         hidden: The number of hidden units, or for product units the most terms. "auto" picks it,
             "prune" shrinks an oversized network, and "topology" searches units and connections.
         method: A scheme or an optimizer. "auto" is a swarm, then a descent that suits the size.
         activation: Of summation units.
         penalty: Summation units' weight decay on the scaled data, or "auto".
         members: How many summation networks to average, or "auto".
-        error: What product units minimise: "absolute" error, "relative" error, or with "auto"
-            the likeliest blend.
+        error: Whether the noise is "absolute" or "relative", or with "auto" the likeliest blend.
         max_exponent: The bound on the size of product units' exponents.
+        robust: Set gross errors aside, and name them in ``suspects_``.
+        stack: Blend the networks with kriging and a linear model, as held-out rows suggest.
         max_hidden: The most units that a choice of size may use.
         topology_method: The population optimizer of a topology search.
         n_jobs: The most threads; None or -1 is one per processor. The model is the same.
@@ -43,6 +45,7 @@ class SwarmRegressor(RegressorMixin, SwarmEstimator):  # type: ignore[misc]
 
     Attributes:
         hidden_: The number of hidden units.
+        suspects_: The numbers of the training rows that were set aside as gross errors.
         method_: The scheme of the last search, with its limits filled in.
         stages_: Every stage that ran.
         model_: The network, its members' weights, and the scaling.
@@ -59,6 +62,8 @@ class SwarmRegressor(RegressorMixin, SwarmEstimator):  # type: ignore[misc]
         members: int | str = "auto",
         error: str = "auto",
         max_exponent: float = 8.0,
+        robust: bool = True,
+        stack: bool = True,
         max_hidden: int | None = None,
         topology_method: str | Optimizer = "de",
         n_jobs: int | None = None,
@@ -68,6 +73,7 @@ class SwarmRegressor(RegressorMixin, SwarmEstimator):  # type: ignore[misc]
         self.unit, self.hidden, self.method = unit, hidden, method
         self.activation, self.penalty, self.members = activation, penalty, members
         self.error, self.max_exponent = error, max_exponent
+        self.robust, self.stack = robust, stack
         self.max_hidden, self.topology_method = max_hidden, topology_method
         self.n_jobs, self.random_state, self.progress = n_jobs, random_state, progress
 
@@ -79,17 +85,35 @@ class SwarmRegressor(RegressorMixin, SwarmEstimator):  # type: ignore[misc]
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """``y`` is a vector, or (rows, outputs)."""
         names = list(getattr(y, "columns", [getattr(y, "name", None)]))
-        rows, targets = self._validate(X, y, y_numeric=True)
+        rows, targets, weight = self._validate(X, y, sample_weight, y_numeric=True)
         columns = np.asarray(targets, dtype=np.float64).reshape(len(rows), -1)
-        self._fit(rows, columns, sample_weight, "linear")
+        self._fit(rows, columns, weight, "linear")
         self._flat = targets.ndim == 1
-        if len(names) != columns.shape[1] or not all(isinstance(name, str) for name in names):
+        if len(names) != columns.shape[1] or not all(n and isinstance(n, str) for n in names):
             names = ["y"] if self._flat else [f"y{k}" for k in range(columns.shape[1])]
         self._targets = tuple(names)
         return self
 
-    def predict(self, X: ArrayLike) -> Floats:
-        outputs = self._outputs(X)
+    @overload
+    def predict(self, X: ArrayLike, return_std: Literal[False] = False) -> Floats: ...
+    @overload
+    def predict(self, X: ArrayLike, return_std: Literal[True]) -> tuple[Floats, Floats]: ...
+    def predict(self, X: ArrayLike, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
+        """The mean of the target; with ``return_std``, also a new reading's standard deviation."""
+        query = self._query(X)
+        mean = self._shaped(query.predict())
+        return (mean, self._shaped(query.margins(None)[..., 1])) if return_std else mean
+
+    def predict_interval(self, X: ArrayLike, level: float = 0.9) -> Floats:
+        """The range that holds a new reading with this probability, and misses equally each way.
+
+        It is (rows, 2), or (rows, outputs, 2) if ``y`` had columns.
+        """
+        check_number("predict_interval", "level", level, "(0, 1)")
+        query = self._query(X)
+        return self._shaped(query.margins(level) + query.predict()[..., None])
+
+    def _shaped(self, outputs: Floats) -> Floats:
         return outputs[:, 0] if self._flat else outputs
 
     def _compare(self, axes: list[Any], outputs: Floats, y: np.ndarray) -> None:
@@ -97,14 +121,17 @@ class SwarmRegressor(RegressorMixin, SwarmEstimator):  # type: ignore[misc]
 
         columns = zip(y.astype(float).reshape(outputs.shape).T, outputs.T, strict=True)
         for panel, name, points in zip(axes, self._targets, columns, strict=True):
-            predicted_against_actual(panel, name, {"rows": points}, bool(self.model_.laws))
+            predicted_against_actual(panel, name, {"rows": points}, bool(laws_of(self.model_)))
+
+    def _laws(self) -> PowerLaws:
+        check_is_fitted(self)
+        if not isinstance(self.model_, PowerLaws):
+            raise ValueError("only product units give a formula; fit with unit='product'")
+        return self.model_
 
     def law(self, output: int | None = None) -> LawReport:
         """Exponents, standard errors, input ranges and the other formulas, as data."""
-        check_is_fitted(self)
-        laws = self.model_.laws
-        if not laws:
-            raise ValueError("only product units give a formula; fit with unit='product'")
+        laws = self._laws().laws
         owner = f"a model of {len(laws)} outputs"
         check_integer(owner, "output", output, 0, len(laws) - 1, optional=len(laws) == 1)
         return laws[output or 0]
@@ -115,14 +142,14 @@ class SwarmRegressor(RegressorMixin, SwarmEstimator):  # type: ignore[misc]
         ``terms`` asks for the best formula with that many terms instead. A model of several
         outputs gives a list, unless ``output`` picks one.
         """
-        check_is_fitted(self)
-        if output is None and len(self.model_.laws) > 1:
-            return [str(self.formula(terms, output=k)) for k in range(len(self.model_.laws))]
-        return self.law(output).formula(terms).write(self._encoding().inputs, self.model_.signed)
+        model = self._laws()
+        if output is None and len(model.laws) > 1:
+            return [str(self.formula(terms, output=k)) for k in range(len(model.laws))]
+        return self.law(output).formula(terms).write(self._encoding().inputs, model.signed)
 
     def report(self) -> str:
         """The formula, and all that it takes to judge it, as text."""
-        self.law(0)
-        names, signed = self._encoding().inputs, self.model_.signed
-        laws = zip(self._targets, self.model_.laws, strict=True)
+        model = self._laws()
+        names, signed = self._encoding().inputs, model.signed
+        laws = zip(self._targets, model.laws, strict=True)
         return "\n\n".join(f"{target} = {law.describe(names, signed)}" for target, law in laws)

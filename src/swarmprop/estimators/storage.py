@@ -10,17 +10,14 @@ from typing import Any, TextIO
 
 import numpy as np
 
-from swarmprop._types import Floats
-from swarmprop.checks import as_floats, check_choice, check_integer
-from swarmprop.ensembles.model import Model
-from swarmprop.formulas.formula import Factor, Formula, LawReport, Term
-from swarmprop.problems.network import Network
-from swarmprop.statistics.scaling import Scaling
+from swarmprop.checks import check_choice, check_integer
+from swarmprop.estimators.model import Model
+from swarmprop.estimators.serialization import describe_model, parse_model
 from swarmprop.tables.options import Notation
-from swarmprop.tables.values import GUESSES, Column, Encoding
+from swarmprop.tables.values import Encoding
 
 FORMAT = "swarmprop-model"
-VERSION = 2  # version 1 lacks "encoding", "label" and "notation"
+VERSION = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +29,7 @@ class Saved:
         flat: Whether the one target was a vector, and not a column.
         classes: A classifier's labels.
         parameters: The estimator's.
+        suspects: The training rows that were set aside as gross errors.
     """
 
     model: Model
@@ -41,50 +39,31 @@ class Saved:
     flat: bool
     classes: np.ndarray | None
     parameters: dict[str, Any]
+    suspects: tuple[int, ...] = ()
     label: str | None = None  # the name of the column of classes
     notation: dict[str, Any] = field(default_factory=dict)  # "na" and "decimal", of the table
 
-    def predict(self, columns: list[Column], threads: int | None = None) -> Floats:
-        """The outputs for matched columns, whose list it empties.
-
-        A row with an unseen category gets the mean over the known ones.
-        """
-        pairs = zip(self.encoding.columns, columns, strict=True)
-        unseen = np.any([self.encoding.unseen(*pair) for pair in pairs], axis=0)
-        guesses = self.encoding.guesses(columns, unseen) if unseen.any() else ()
-        guessed = sum(self.model.predict(X, threads) / GUESSES for X in guesses)
-        outputs = self.model.predict(self.encoding.encode(columns), threads)
-        outputs[unseen] = guessed
-        return outputs
-
 
 def write_model(saved: Saved, file: TextIO) -> None:
-    model, classes = saved.model, saved.classes
+    classes, parts = saved.classes, describe_model(saved.model)
     if classes is not None and not all(isinstance(c, str | int | float) for c in classes.tolist()):
         raise ValueError("only text, numbers and booleans can be saved as class labels")
     document = {
         "format": FORMAT,
         "version": VERSION,
-        "network": asdict(model.network),
-        "inputs": _describe(saved.encoding.inputs, model.input_scaling)
-        | {"named": saved.named, "signed": model.signed},
-        "targets": _describe(saved.targets, model.target_scaling) | {"flat": saved.flat},
-        "classes": None
-        if classes is None
-        else {"labels": classes.tolist(), "dtype": classes.dtype.str},
+        "inputs": {"names": saved.encoding.inputs, "named": saved.named} | parts.pop("inputs"),
+        "targets": {"names": saved.targets, "flat": saved.flat} | parts.pop("targets"),
+        "classes": None if classes is None else {"labels": classes, "dtype": classes.dtype.str},
         "label": saved.label,
         "notation": saved.notation,
         "encoding": asdict(saved.encoding) if saved.encoding.categories else None,
         "parameters": saved.parameters,
-        "laws": [asdict(law) for law in model.laws],
-        "members": model.members.tolist(),
+        "suspects": saved.suspects,
+        **parts,
     }
-    json.dump(document, file, indent=1, allow_nan=False, default=np.generic.item)
-    file.write("\n")
-
-
-def _describe(names: tuple[str, ...], scaling: Scaling) -> dict[str, object]:
-    return {"names": names, "shift": scaling.shift.tolist(), "scale": scaling.scale.tolist()}
+    encode = json.JSONEncoder(allow_nan=False, default=lambda numbers: numbers.tolist()).encode
+    lines = (f" {encode(key)}: {encode(value)}" for key, value in document.items())
+    file.write("{\n" + ",\n".join(lines) + "\n}\n")
 
 
 def read_model(path: str | os.PathLike[str]) -> Saved:
@@ -103,39 +82,55 @@ def read_model(path: str | os.PathLike[str]) -> Saved:
     try:
         if version not in range(1, VERSION + 1):
             raise ValueError(f"its version is {version!r}")
-        return _parse(document)
+        return _parse(_upgraded(document))
     except KeyError as error:
         raise ValueError(f"{path} is damaged: it has no {error}") from None
     except (AttributeError, TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{path} is damaged: {error}") from None
 
 
+def _upgraded(document: dict[str, Any]) -> dict[str, Any]:
+    """An older version is the current one without some of its keys."""
+    if document["version"] < 2:
+        document |= {"encoding": None, "label": None, "notation": {}}
+    if document["version"] < 3:
+        document |= {"stack": None, "gaps": None, "domain": None, "uncertainty": [], "suspects": []}
+        document["inputs"]["warps"] = document["targets"]["warps"] = []
+    return document
+
+
 def _parse(document: dict[str, Any]) -> Saved:
-    described, inputs, targets = (document[key] for key in ("network", "inputs", "targets"))
-    network = Network(*(described[k] for k in ("sizes", "unit", "activation", "output", "offset")))
-    signed = tuple(inputs["signed"])
-    input_names, input_scaling = _columns(inputs, network.sizes[0] - len(signed))
-    for index in signed:
-        check_integer("inputs", "each of signed", index, 0, len(input_names) - 1)
-    target_names, target_scaling = _columns(targets, network.sizes[-1])
-    members = _numbers(document, "members", (max(1, len(document["members"])), network.n_weights))
-    laws = tuple(_law(law, len(input_names)) for law in document["laws"])
-    check_choice("laws", "their number", len(laws), (0, len(target_names)))
-    classes = None
+    inputs, targets = (_names(document[key]) for key in ("inputs", "targets"))
+    model, classes = parse_model(document, len(inputs)), None
+    network = model.predictor.network
+    check_choice("targets", "their number", len(targets), [network.sizes[-1]])
     if network.output != "linear":
         classes = np.array(document["classes"]["labels"])
-        check_choice("classes", "their shape", classes.shape, [(len(target_names),)])
+        check_choice("classes", "their shape", classes.shape, [(len(targets),)])
         dtype = np.dtype(document["classes"]["dtype"])
         classes = classes if dtype.kind == "U" else classes.astype(dtype)
-    model = Model(network, members, input_scaling, target_scaling, signed, laws)
-    named, flat = bool(inputs["named"]), bool(targets["flat"])
-    encoding, parameters = (
-        _encoding(document.get("encoding"), input_names),
-        dict(document["parameters"]),
+    for row in document["suspects"]:
+        check_integer("suspects", "each row", row, 0, 2**62)
+    Notation(**document["notation"])
+    return Saved(
+        model,
+        _encoding(document["encoding"], inputs),
+        targets,
+        named=bool(document["inputs"]["named"]),
+        flat=bool(document["targets"]["flat"]),
+        classes=classes,
+        parameters=dict(document["parameters"]),
+        suspects=tuple(document["suspects"]),
+        label=document["label"] and str(document["label"]),
+        notation=document["notation"],
     )
-    Notation(**(notation := document.get("notation", {})))
-    label = document.get("label") and str(document["label"])
-    return Saved(model, encoding, target_names, named, flat, classes, parameters, label, notation)
+
+
+def _names(part: dict[str, Any]) -> tuple[str, ...]:
+    names = part["names"]
+    if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+        raise ValueError("names must be a list of strings")
+    return tuple(names)
 
 
 def _encoding(part: dict[str, Any] | None, inputs: tuple[str, ...]) -> Encoding:
@@ -149,41 +144,3 @@ def _encoding(part: dict[str, Any] | None, inputs: tuple[str, ...]) -> Encoding:
     if encoding.inputs != inputs or not all(categories.values()):
         raise ValueError("its encoding does not give its inputs")
     return encoding
-
-
-def _law(law: dict[str, Any], inputs: int) -> LawReport:
-    def factor(part: dict[str, Any]) -> Factor:
-        check_integer("laws", "each input", part["input"], 0, inputs - 1)
-        return Factor(
-            part["input"], float(part["exponent"]), float(part["error"]), bool(part["odd"])
-        )
-
-    def formula(part: dict[str, Any]) -> Formula:
-        terms = [
-            Term(float(t["coefficient"]), tuple(map(factor, t["factors"]))) for t in part["terms"]
-        ]
-        errors = (float(part[key]) for key in ("rmse", "relative_error", "score"))
-        return Formula(float(part["intercept"]), tuple(terms), *errors)
-
-    ranges = tuple((low, high) for low, high in _numbers(law, "ranges", (inputs, 2)).tolist())
-    floor = None if law["floor"] is None else float(law["floor"])
-    report = LawReport(tuple(map(formula, law["formulas"])), law["chosen"], floor, ranges)
-    report.formula(int(law["chosen"]))
-    return report
-
-
-def _columns(part: dict[str, Any], count: int) -> tuple[tuple[str, ...], Scaling]:
-    names = part["names"]
-    if not isinstance(names, list) or [type(name) for name in names] != [str] * count:
-        raise ValueError(f"names must be {count} strings")
-    scaling = Scaling(_numbers(part, "shift", (count,)), _numbers(part, "scale", (count,)))
-    if not scaling.scale.all():
-        raise ValueError("scale must not be zero")
-    return tuple(names), scaling
-
-
-def _numbers(part: dict[str, Any], key: str, shape: tuple[int, ...]) -> Floats:
-    values = as_floats(key, part[key])
-    if values.shape != shape or not np.isfinite(values).all():
-        raise ValueError(f"{key} must be finite numbers of shape {shape}")
-    return values

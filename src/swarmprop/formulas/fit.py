@@ -7,12 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from swarmprop._types import Floats
+from swarmprop._types import Flags, Floats
 from swarmprop.ensembles import sizing
-from swarmprop.ensembles.model import Model
-from swarmprop.ensembles.topology import Switches, search_topology
+from swarmprop.ensembles.topology import search_topology
 from swarmprop.ensembles.trainer import Trainer
 from swarmprop.formulas.formula import Factor, Formula, LawReport, Term
+from swarmprop.formulas.model import PowerLaws
 from swarmprop.formulas.search.domain import Domain, screen, survey
 from swarmprop.formulas.search.fitter import Fitter
 from swarmprop.formulas.search.law import Law, Rows
@@ -20,15 +20,47 @@ from swarmprop.formulas.search.poles import search_safely
 from swarmprop.formulas.search.simplify import conversion, drop_idle, shorten, snap
 from swarmprop.formulas.search.stepwise import Search
 from swarmprop.problems.network import Network
+from swarmprop.statistics.folds import FOLDS, k_fold
 from swarmprop.statistics.metrics import relative_error, rms
-from swarmprop.statistics.samples import FOLDS, Sample
-from swarmprop.statistics.scaling import unscaled
+from swarmprop.statistics.outliers import WILD, HeldOut, measure_remoteness
+from swarmprop.statistics.readings import Readings, Sample
+from swarmprop.statistics.scaling import normalising, unscaled
 
 MOST_TERMS = 8
 SEARCH_ROWS, FINAL_ROWS = 1500, 50_000
 
 
-def fit_laws(sample: Sample, trainer: Trainer) -> Model:
+class LawFit:
+    """The laws of some readings, with their errors at each setting."""
+
+    def __init__(self, readings: Readings, gaps: Floats, trainer: Trainer) -> None:
+        sample, complete = readings.sample, ~gaps.any(axis=1)
+        # A filled gap would blur a law, so such rows are used only if they are most of the table.
+        used = (sample.weight > 0) & (complete if complete.mean() >= 0.5 else True)
+        rows = sample if used.all() else sample[used]
+        self.model = fit_laws(rows, trainer)
+        self.smooth = np.nan_to_num(self.model.predict(sample.X, trainer.threads))
+        # A law is nearer to the rows that it was fitted on than to new ones, by its parameters.
+        terms = [law.formula().terms for law in self.model.laws]
+        parameters = np.array([1 + sum(1 + len(t.factors) for t in law) for law in terms])
+        optimism = len(rows) / np.maximum(len(rows) - parameters, 1) - 1
+        points = normalising(rows.X).apply(sample.X)
+        self.held_out = HeldOut(
+            self.smooth + used[:, None] * optimism * (self.smooth - sample.y),
+            np.zeros(self.smooth.shape),
+            points,
+            # A law does not level off, so a remote row that agrees with it is sound.
+            np.minimum(measure_remoteness(points, used), WILD),
+        )
+
+    def must_repeat(self, change: float) -> bool:
+        return True
+
+    def finish(self, readings: Readings) -> PowerLaws:
+        return self.model
+
+
+def fit_laws(sample: Sample, trainer: Trainer) -> PowerLaws:
     low, high = sample.X.min(axis=0), sample.X.max(axis=0)
     ranges, reports = tuple(zip(low.tolist(), high.tolist(), strict=True)), []
     rows = sample.at_most(FINAL_ROWS, trainer.rng)
@@ -56,7 +88,7 @@ def _fit_target(
     if not isinstance(settings.hidden, str):
         most = settings.hidden
     elif settings.hidden == "prune" and len(few) >= FOLDS:
-        held = few.folds(FOLDS, trainer.rng)[0]
+        held = k_fold(len(few), trainer.rng)[0]
         most = _prune(search_safely(fitter_on(few[~held]), most), fitter_on(few[held]).rows, most)
     search = search_safely(fitter_on(few), most)
     if settings.hidden == "topology":
@@ -88,7 +120,7 @@ def _switch(search: Search) -> None:
     """Search the subsets of the largest law's terms and factors."""
     fitter, whole = search.fitter, search.sound[max(search.sound)]
 
-    def law_of(connected: Switches) -> Law:
+    def law_of(connected: Flags) -> Law:
         live, off = connected.any(axis=1), ~connected
         off = np.hstack([off, off[:, fitter.domain.signed]])
         exponents = np.where(off, 0.0, whole.exponents)
@@ -125,7 +157,7 @@ def _formula(fitter: Fitter, law: Law, unit: float) -> Formula:
     return Formula(intercept, tuple(terms[i] for i in order), rmse, relative, law.score)
 
 
-def as_model(reports: tuple[LawReport, ...], signed: tuple[int, ...]) -> Model:
+def as_model(reports: tuple[LawReport, ...], signed: tuple[int, ...]) -> PowerLaws:
     """The network with a unit for each term of each chosen formula."""
     inputs, formulas = len(reports[0].ranges), [report.formula() for report in reports]
     terms = [(k, term) for k, formula in enumerate(formulas) for term in formula.terms]
@@ -139,4 +171,6 @@ def as_model(reports: tuple[LawReport, ...], signed: tuple[int, ...]) -> Model:
             hidden[unit, factor.input] = factor.exponent
             if factor.odd:
                 hidden[unit, inputs + signed.index(factor.input)] = 1
-    return Model(network, weights[None], unscaled(inputs), unscaled(len(formulas)), signed, reports)
+    return PowerLaws(
+        network, weights[None], unscaled(inputs), unscaled(len(formulas)), signed, reports
+    )

@@ -14,6 +14,7 @@ from swarmprop._core.threads import usable_cpus
 from swarmprop._types import Floats
 from swarmprop.checks import as_floats, check_choice, check_integer, refuse
 
+ACTIVATIONS = ("sigmoid", "tanh", "relu", "linear", "step")
 MAX_WEIGHTS = 10_000_000
 MAX_THREADS = 1024
 
@@ -38,8 +39,7 @@ class Network:
 
     def __post_init__(self) -> None:
         check_choice("Network", "unit", self.unit, ("sum", "product"))
-        activations = ("sigmoid", "tanh", "relu", "linear", "step")
-        check_choice("Network", "activation", self.activation, activations)
+        check_choice("Network", "activation", self.activation, ACTIVATIONS)
         check_choice("Network", "output", self.output, ("linear", "sigmoid", "softmax"))
         check_choice("Network", "offset", self.offset, ("distortion", "bias"))
         sizes = tuple(self.sizes) if isinstance(self.sizes, Iterable) else ()

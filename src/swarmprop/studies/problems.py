@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from swarmprop.checks import as_floats, check_flag, check_number, refuse
+from swarmprop.checks import as_floats, check_choice, check_flag, check_number, refuse
 from swarmprop.functions.kinds import Curve, Landscape, get_function
 from swarmprop.problems.network import Network
 from swarmprop.problems.rows import require_finite
@@ -91,6 +91,7 @@ def _read_data(entry: Mapping[str, Any], folder: Path) -> tuple[Dealt, Path | No
         notation, roles = (
             {key: entry[key] for key in keys if key in entry} for keys in (NOTATION, ROLES)
         )
+        check_choice("a table", "missing", roles.setdefault("missing", "error"), ("error", "drop"))
         examples = read_examples(
             open_table(file := folder / data, Notation(**notation)), Roles(**roles)
         )

@@ -15,7 +15,7 @@ from swarmprop.functions.kinds import Curve, Landscape, Rows, Sets
 from swarmprop.problems.network import Network
 from swarmprop.problems.problem import Problem
 from swarmprop.problems.training import Training
-from swarmprop.statistics.samples import deal
+from swarmprop.statistics.folds import deal
 from swarmprop.statistics.scaling import Scaling, standardising, unscaled
 
 SHARES = (0.2, 0.2)  # of a table's distinct rows, for testing and for validation

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from swarmprop._types import Floats
+from swarmprop._types import Flags, Floats, Indices
 from swarmprop.tables import kinds
 from swarmprop.tables.cells import is_number
 from swarmprop.tables.columns import read_columns
@@ -20,16 +20,36 @@ from swarmprop.tables.values import MAX_LEVELS, Column, Encoding, Labels, gaps, 
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    """``ignored`` gives the reason for each column that was left out unasked."""
+    """A gap in ``X`` is NaN. ``ignored`` says why each column was left out unasked."""
 
     X: Floats
     y: Column
     encoding: Encoding
     target: str
     ignored: dict[str, str]
-    dropped_rows: int
+    table: Table
+    kept: Flags  # of the table's rows
     notes: list[str]
     notation: dict[str, Any]  # what predictions should go on assuming
+
+    @property
+    def dropped_rows(self) -> int:
+        return int((~self.kept).sum())
+
+    def lines(self, rows: Indices) -> list[int]:
+        """Where these rows, which are in order, stand in the file."""
+        return self.table.lines(np.flatnonzero(self.kept)[rows].tolist())
+
+    def with_two_values_as_classes(self) -> Examples:
+        if isinstance(self.y, Labels) or len(values := np.unique(self.y)) != 2:
+            return self
+        levels = [repr(value).removesuffix(".0") for value in (values + 0.0).tolist()]
+        note = (
+            f"{self.target!r} has two values, taken as classes; --task regress keeps them numbers"
+        )
+        return replace(
+            self, y=Labels(values.searchsorted(self.y), levels), notes=[*self.notes, note]
+        )
 
 
 def named(table: Table, names: Sequence[str]) -> list[int]:
@@ -79,7 +99,7 @@ def read_examples(table: Table, roles: Roles) -> Examples:
         )
     if ignored:
         notes.append(f"left out {left_out}; --inputs names the columns to use")
-    incomplete = _drop_incomplete(table, columns, roles.missing, notes)
+    kept = _settle_gaps(table, columns, target, roles.missing, notes)
     for i, column in columns.items():
         if isinstance(column, Labels):
             columns[i] = _levels(table, i, column, i not in categorical, i == target, notes)
@@ -92,7 +112,7 @@ def read_examples(table: Table, roles: Roles) -> Examples:
         raise ValueError(f"{table.path}: its categories make over {MAX_CELLS:,} numbers, the limit")
     X = encoding.encode([columns.pop(i) for i in list(columns)])
     notation = {"na": table.na, "decimal": table.decimal if table.grouping else None}
-    return Examples(X, y, encoding, table.names[target], ignored, incomplete, notes, notation)
+    return Examples(X, y, encoding, table.names[target], ignored, table, kept, notes, notation)
 
 
 def _target(table: Table, roles: Roles, dropped: list[int]) -> int:
@@ -134,27 +154,37 @@ def _read(table: Table, labelled: dict[int, bool], trusted: set[int]) -> dict[in
     return columns
 
 
-def _drop_incomplete(table: Table, columns: dict[int, Column], rule: str, notes: list[str]) -> int:
-    """Returns the number of rows that it drops."""
-    incomplete = np.zeros(rows_of(next(iter(columns.values()))), dtype=bool)
-    for column in columns.values():
-        incomplete |= gaps(column)
-    if not (count := int(incomplete.sum())):
-        return 0
-    row, share = int(incomplete.argmax()), f"{count:,} of {len(incomplete):,} rows"
-    if rule != "drop" or incomplete.all():
-        first = min(i for i, column in columns.items() if gaps(column)[row])
+def _settle_gaps(
+    table: Table, columns: dict[int, Column], target: int, rule: str, notes: list[str]
+) -> Flags:
+    """Drop the rows that the rule says to, and return those that are kept."""
+
+    def describe(rows: Flags, what: str) -> str:
+        first = table.locate(int(rows.argmax()))[0]
+        return f"{rows.sum():,} of {len(rows):,} rows {what}, the first on line {first}"
+
+    gapped = {i: missing for i, column in columns.items() if (missing := gaps(column)).any()}
+    complete = np.zeros(rows_of(columns[target]), dtype=bool)
+    incomplete = np.any([complete, *gapped.values()], axis=0)
+    dropped = gapped.get(target, complete) if rule == "fill" else incomplete
+    if dropped.all() or (rule == "error" and dropped.any()):
+        row = int(dropped.argmax())
+        first = target if rule == "fill" else min(i for i, gap in gapped.items() if gap[row])
+        share = f"{dropped.sum():,} of {len(dropped):,} rows"
+        advice = f"--missing drop leaves out the {share} with gaps, and --ignore a column"
         table.refuse(
-            row,
-            first,
-            f"is missing; --missing drop leaves out the {share} with gaps, and --ignore a column",
+            row, first, "is missing, as in every row" if dropped.all() else f"is missing; {advice}"
         )
-    notes.append(f"dropped {share} for missing values, the first on line {table.locate(row)[0]}")
-    for i, column in columns.items():
-        columns[i] = (
-            column.select(~incomplete) if isinstance(column, Labels) else column[~incomplete]
-        )
-    return count
+    if dropped.any():
+        cause = f"no {table.names[target]!r}" if rule == "fill" else "missing values"
+        notes.append(f"dropped {describe(dropped, f'for {cause}')}")
+        for i, c in columns.items():
+            columns[i] = c.select(~dropped) if isinstance(c, Labels) else c[~dropped]
+    if (filled := incomplete & ~dropped).any():
+        names = ", ".join(repr(table.names[i]) for i, gap in gapped.items() if (gap & filled).any())
+        notes.append(f"learned from {describe(filled, f'with gaps in {names}')}")
+        columns |= {i: c.filled() for i, c in columns.items() if isinstance(c, Labels)}
+    return ~dropped
 
 
 def _levels(
@@ -171,7 +201,7 @@ def _levels(
         notes.append(
             f"in {name!r}, spellings like {spelling!r} were merged; --categorical keeps them"
         )
-    once = [tidy.levels[k] for k in np.flatnonzero(np.bincount(tidy.codes) == 1)]
+    once = [tidy.levels[k] for k in np.flatnonzero(np.bincount(tidy.codes) == 1) if tidy.levels[k]]
     if once:
         notes.append(f"in {name!r}, {', '.join(map(repr, once[:5]))} occurs once; is it mistyped?")
     return tidy

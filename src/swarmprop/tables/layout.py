@@ -5,7 +5,7 @@ from __future__ import annotations
 import csv
 import errno
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -92,6 +92,14 @@ class Table:
     def locate(self, row: int) -> Row:
         """A row of data, counted from 0. It reads the file again, so it is for messages."""
         return next(islice(self.grid.rows(self.head[0][0]), row, None))
+
+    def lines(self, rows: Iterable[int]) -> list[int]:
+        """The line of each of these rows, which are in order. It reads the file again, once."""
+        found, passed, data = [], 0, self.grid.rows(self.head[0][0])
+        for row in rows:
+            found.append(next(islice(data, row - passed, None))[0])
+            passed = row + 1
+        return found
 
     def refuse(self, row: int, column: int, fault: str) -> NoReturn:
         line, cells = self.locate(row)

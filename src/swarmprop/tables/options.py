@@ -43,14 +43,14 @@ class Roles:
     ignore: Sequence[str] = ()
     categorical: Sequence[str] = ()
     task: str = "auto"
-    missing: str = "error"
+    missing: str = "fill"
 
     def __post_init__(self) -> None:
         _check_names("target", [self.target or ""])
         for option in ("inputs", "ignore", "categorical"):
             _check_names(option, getattr(self, option))
         check_choice("a table", "task", self.task, ("auto", "regress", "classify"))
-        check_choice("a table", "missing", self.missing, ("error", "drop"))
+        check_choice("a table", "missing", self.missing, ("fill", "drop", "error"))
 
 
 def _check_names(option: str, names: object) -> None:

@@ -15,6 +15,7 @@ from swarmprop.tables.cells import fold
 
 MAX_LEVELS = 100
 GUESSES = 64
+EMPTY = ""
 
 
 class Labels(NamedTuple):
@@ -25,6 +26,16 @@ class Labels(NamedTuple):
 
     def select(self, rows: NDArray[np.bool_]) -> Labels:
         return Labels(self.codes[rows], self.levels)
+
+    def filled(self) -> Labels:
+        """With the missing values as a level of their own, which is the empty text."""
+        levels = self.levels if EMPTY in self.levels else [*self.levels, EMPTY]
+        missing = self.codes < 0
+        return (
+            Labels(np.where(missing, levels.index(EMPTY), self.codes), levels)
+            if missing.any()
+            else self
+        )
 
     def tidied(self, merge: bool) -> Labels:
         """With just the levels that occur, in order. ``merge`` keeps one spelling of each."""

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from swarmprop._types import Floats
-from swarmprop.ensembles.model import split_signs
+from swarmprop.formulas.model import split_signs
 from swarmprop.statistics.scaling import varying
 
 # An input may reach zero if its least magnitude is under this share of its eighth least. Uniform

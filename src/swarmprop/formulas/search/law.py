@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from swarmprop._types import Floats
 from swarmprop.formulas.search.noise import Noise
 from swarmprop.problems.network import Network
-from swarmprop.statistics.samples import Sample
+from swarmprop.statistics.readings import Sample
 
 LIKELY_EXPONENT = 2.5  # an exponent's prior deviation
 GRAIN = 1e-12  # of the terms' sizes; a residual below this is only rounding

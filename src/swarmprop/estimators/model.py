@@ -1,0 +1,129 @@
+"""A fitted model, with what it takes to fill gaps and to say how sure it is."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from swarmprop._types import Flags, Floats
+from swarmprop.ensembles.model import Ensemble
+from swarmprop.formulas.model import PowerLaws
+from swarmprop.statistics.domain import Domain
+from swarmprop.statistics.imputation import Imputer
+from swarmprop.statistics.intervals import Calibration
+
+OLD_FILE = "this model's file is of an older format, and holds no {}; fit the model again"
+
+
+@dataclass(frozen=True, eq=False)
+class Uncertainty:
+    """Of one output of a regressor.
+
+    Attributes:
+        unseen: The error of a new reading at a setting that training did not have.
+        repeated: The scatter of readings about their own setting's mean, if the model uses that.
+        spread: The target's standard deviation.
+    """
+
+    unseen: Calibration
+    repeated: Calibration | None
+    spread: float
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A file of format version 1 or 2 has only the ``predictor``."""
+
+    predictor: Ensemble
+    imputer: Imputer | None = None
+    domain: Domain | None = None
+    uncertainty: tuple[Uncertainty, ...] = ()
+
+    def predict(self, X: Floats, threads: int | None = None) -> Floats:
+        """The outputs, as (rows, outputs). NaN in ``X`` is a gap."""
+        return self.predictor.predict(inputs_for(self.predictor, *self._fill(X)), threads)
+
+    def _fill(self, X: Floats) -> tuple[Floats, Floats]:
+        return self.imputer.fill(X) if self.imputer else (X, np.empty((len(X), 0)))
+
+    def new_gaps(self, X: Floats) -> Flags:
+        """The gaps in inputs that had none in training."""
+        missing = np.isnan(X)
+        if self.imputer:
+            missing[:, self.imputer.flagged] = False
+        return missing
+
+    def extrapolates(self, X: Floats) -> Flags:
+        if self.domain is None:
+            raise ValueError(OLD_FILE.format("record of the training data"))
+        return (self.domain.excess(self._fill(X)[0]) > 0) | self.new_gaps(X).any(axis=1)
+
+    def margins(
+        self, X: Floats, level: float | None, unknown: Floats, threads: int | None = None
+    ) -> Floats:
+        """What to add to ``predict`` for the two ends of an interval, as (rows, outputs, 2).
+
+        With no ``level``, both are the standard deviation of a new reading. ``unknown`` is that of
+        any further error.
+        """
+        if self.domain is None:
+            raise ValueError(OLD_FILE.format("intervals"))
+        filled, gaps = self._fill(X)
+        inputs = inputs_for(self.predictor, filled, gaps)
+        mean, doubt = self.predictor.predict(inputs, threads), self.predictor.doubt(inputs, threads)
+        credibility = self.predictor.credibility(inputs)
+        # Just outside the data, the target may go on changing as fast as it typically does inside.
+        beyond = np.outer(
+            np.log1p(self.domain.excess(filled)), [u.spread for u in self.uncertainty]
+        )
+        further = np.hypot(np.hypot(beyond, unknown), self._cost_of_new_gaps(X))
+        margins = np.empty((*mean.shape, 2))
+        for k, uncertainty in enumerate(self.uncertainty):
+            unit = uncertainty.unseen.noise.unit
+            with np.errstate(over="ignore", invalid="ignore"):
+                scale = uncertainty.unseen.scale(mean[:, k], doubt[:, k], gaps)
+                squares = _signed_squares(scale / unit, _quantiles(uncertainty.unseen, level))
+                if repeated := uncertainty.repeated:
+                    scale = repeated.scale(mean[:, k], 0 * doubt[:, k], gaps)
+                    within = _signed_squares(scale / unit, _quantiles(repeated, level))
+                    squares += credibility[:, [k]] * (within - squares)
+                squares += _signed_squares(further[:, k] / unit, _quantiles(None, level))
+                margins[:, k] = unit * np.sign(squares) * np.sqrt(np.abs(squares))
+        return margins
+
+    def _cost_of_new_gaps(self, X: Floats) -> Floats:
+        """By how much filling in the same inputs changes the predictions for training rows."""
+        assert self.domain
+        assert self.imputer
+        missing, cost = self.new_gaps(X), np.zeros((len(X), len(self.uncertainty)))
+        for column in np.flatnonzero(missing.any(axis=0)):
+            rows = self.domain.examples()
+            whole = self.predict(rows)
+            rows[:, column] = np.nan
+            change = np.hypot.reduce(self.predict(rows) - whole) / np.sqrt(len(rows))
+            cost[missing[:, column]] = np.hypot(cost[missing[:, column]], change)
+        return cost
+
+
+def inputs_for(predictor: Ensemble, filled: Floats, gaps: Floats) -> Floats:
+    """Networks are told where gaps were filled. A formula has no place for that."""
+    return (
+        filled if isinstance(predictor, PowerLaws) or not gaps.size else np.hstack([filled, gaps])
+    )
+
+
+def _quantiles(calibration: Calibration | None, level: float | None) -> list[float]:
+    """Of a standard normal error, if there is no calibration."""
+    if level is None:
+        return [calibration.deviation if calibration else 1.0] * 2
+    quantile = calibration.quantile if calibration else NormalDist().inv_cdf
+    tail = max((1 - level) / 2, 1e-16)
+    return [quantile(tail), quantile(1 - tail)]
+
+
+def _signed_squares(scale: Floats, quantiles: list[float]) -> Floats:
+    """Independent errors add in squares."""
+    margins = np.outer(scale, quantiles)
+    return np.asarray(margins * np.abs(margins))

@@ -1,0 +1,224 @@
+"""A model's numbers to and from the parts of a JSON document. docs/files.md describes them."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from swarmprop._types import Floats, Indices
+from swarmprop.checks import as_floats, check_choice, check_integer
+from swarmprop.ensembles.kriging import Kriging, Leaf, Split
+from swarmprop.ensembles.linear import Linear, Product
+from swarmprop.ensembles.model import Ensemble, Stack
+from swarmprop.estimators.model import Model, Uncertainty
+from swarmprop.formulas.formula import Factor, Formula, LawReport, Term
+from swarmprop.formulas.model import PowerLaws, laws_of
+from swarmprop.problems.network import Network
+from swarmprop.statistics.domain import Domain
+from swarmprop.statistics.imputation import Imputer
+from swarmprop.statistics.intervals import Calibration
+from swarmprop.statistics.noise import Noise
+from swarmprop.statistics.repeats import Corrections
+from swarmprop.statistics.scaling import Scaling, Warp
+
+Part: TypeAlias = dict[str, Any]
+ANY = -1  # as a length
+
+
+def describe_model(model: Model) -> Part:
+    """With arrays left as they are."""
+    predictor = model.predictor
+    signed = predictor.signed if isinstance(predictor, PowerLaws) else ()
+    return {
+        "network": asdict(predictor.network),
+        "inputs": asdict(predictor.input_scaling) | {"signed": signed},
+        "targets": asdict(predictor.target_scaling),
+        "laws": [asdict(law) for law in laws_of(predictor)],
+        "members": predictor.members,
+        "stack": _describe_stack(predictor) if isinstance(predictor, Stack) else None,
+        "gaps": model.imputer and asdict(model.imputer),
+        "domain": model.domain and asdict(model.domain),
+        "uncertainty": [asdict(uncertainty) for uncertainty in model.uncertainty],
+    }
+
+
+def _describe_stack(stack: Stack) -> Part:
+    line, kriging = stack.linear, stack.kriging
+    return {
+        "share": stack.share,
+        "linear": asdict(line) | {"products": [product._asdict() for product in line.products]},
+        "kriging": kriging
+        and {"rates": kriging.rates, "nodes": [node._asdict() for node in kriging.nodes]},
+        "corrections": stack.corrections and asdict(stack.corrections),
+    }
+
+
+def parse_model(document: Part, inputs: int) -> Model:
+    """Of the current version. Anything that could make a prediction fail is an error here."""
+    described = document["network"]
+    network = Network(*(described[k] for k in ("sizes", "unit", "activation", "output", "offset")))
+    outputs, signed = network.sizes[-1], tuple(_indices(document["inputs"], "signed", inputs))
+    imputer = document["gaps"] and _imputer(document["gaps"], inputs)
+    flagged = len(imputer.flagged) if imputer else 0
+    laws = tuple(_law(law, inputs) for law in document["laws"])
+    check_choice("laws", "their number", len(laws), (0, outputs) if not signed else (outputs,))
+    width = inputs if laws else inputs + flagged
+    check_choice("network", "the number of inputs", network.sizes[0], [width + len(signed)])
+    members = _numbers(document, "members", (ANY, network.n_weights))
+    shared = (
+        network,
+        members,
+        _scaling(document["inputs"], width),
+        _scaling(document["targets"], outputs),
+    )
+    predictor = Ensemble(*shared)
+    if laws:
+        predictor = PowerLaws(*shared, tuple(map(int, signed)), laws)
+    elif document["stack"] is not None:
+        predictor = Stack(*shared, *_stack(document["stack"], width, outputs))
+    domain = document["domain"] and _domain(document["domain"], inputs)
+    uncertainty = tuple(_uncertainty(part, flagged) for part in document["uncertainty"])
+    expected = outputs if domain and network.output == "linear" else 0
+    check_choice("uncertainty", "its length", len(uncertainty), [expected])
+    if bool(domain) != bool(imputer):
+        raise ValueError("gaps and domain must both be there, or both be null")
+    return Model(predictor, imputer or None, domain or None, uncertainty)
+
+
+def _stack(
+    part: Part, inputs: int, outputs: int
+) -> tuple[Floats, Linear, Kriging | None, Corrections | None]:
+    def product(part: Part) -> Product:
+        check_integer("products", "output", part["output"], 0, outputs - 1)
+        used = _indices(part, "inputs", inputs)
+        centres = _numbers(part, "centres", used.shape).tolist()
+        return Product(
+            part["output"], tuple(used.tolist()), tuple(centres), _number(part, "coefficient")
+        )
+
+    line, corrections = part["linear"], None
+    linear = Linear(
+        _scaling(line["scaling"], inputs),
+        _numbers(line, "slopes", (inputs, outputs)),
+        _numbers(line, "intercepts", (outputs,)),
+        tuple(map(product, line["products"])),
+    )
+    if (repeats := part["corrections"]) is not None:
+        centres = _numbers(repeats, "centres", (ANY, inputs))
+        values = (_numbers(repeats, k, (len(centres), outputs)) for k in ("credibility", "shifts"))
+        corrections = Corrections(centres, _positive(repeats, "reach", len(centres)), *values)
+    kriging = None if part["kriging"] is None else _kriging(part["kriging"], inputs, outputs)
+    return _numbers(part, "share", (outputs,)), linear, kriging, corrections
+
+
+def _kriging(part: Part, inputs: int, outputs: int) -> Kriging:
+    nodes: list[Split | Leaf] = []
+    for node in part["nodes"]:
+        if "threshold" not in node:
+            centres = _numbers(node, "centres", (ANY, inputs))
+            weights = _numbers(node, "weights", (len(centres), outputs))
+            nodes.append(Leaf(np.asfortranarray(centres), np.asfortranarray(weights)))
+            continue
+        check_integer("kriging", "input", node["input"], 0, inputs - 1)
+        for side in ("below", "above"):
+            check_integer("kriging", side, node[side], len(nodes) + 1, len(part["nodes"]) - 1)
+        nodes.append(Split(node["input"], _number(node, "threshold"), node["below"], node["above"]))
+    children = [child for n in nodes if isinstance(n, Split) for child in (n.below, n.above)]
+    if sorted([0, *children]) != list(range(len(nodes))):
+        raise ValueError("the nodes of kriging must form a tree")
+    return Kriging(_numbers(part, "rates", (inputs,)), tuple(nodes))
+
+
+def _imputer(part: Part, inputs: int) -> Imputer:
+    mean, slope, low, high = (
+        _numbers(part, k, (inputs,)) for k in ("mean", "slope", "low", "high")
+    )
+    partner = _indices(part, "partner", inputs)
+    check_choice("gaps", "the number of partners", len(partner), [inputs])
+    return Imputer(mean, partner, slope, low, high, _indices(part, "flagged", inputs))
+
+
+def _domain(part: Part, inputs: int) -> Domain:
+    low, high = (_numbers(part, key, (inputs,)) for key in ("low", "high"))
+    rows, radius = _numbers(part, "rows", (ANY, inputs)), float(_positive(part, "radius"))
+    check_integer("domain", "typical", part["typical"], 1, len(rows))
+    return Domain(_scaling(part["scaling"], inputs), low, high, rows, part["typical"], radius)
+
+
+def _uncertainty(part: Part, flagged: int) -> Uncertainty:
+    def calibration(part: Part) -> Calibration:
+        noise, chances = part["noise"], _numbers(part, "probabilities", (ANY,))
+        if not 0 < chances.min() <= chances.max() < 1:
+            raise ValueError("probabilities must be between 0 and 1")
+        unit, terms = (
+            float(_positive(noise, "unit")),
+            _numbers(noise, "coefficients", (4 + flagged,)),
+        )
+        return Calibration(
+            Noise(unit, _number(noise, "origin"), terms),
+            chances,
+            _numbers(part, "quantiles", chances.shape),
+            _number(part, "deviation"),
+        )
+
+    repeated = None if part["repeated"] is None else calibration(part["repeated"])
+    return Uncertainty(calibration(part["unseen"]), repeated, _number(part, "spread"))
+
+
+def _law(law: Part, inputs: int) -> LawReport:
+    def factor(part: Part) -> Factor:
+        check_integer("laws", "each input", part["input"], 0, inputs - 1)
+        return Factor(
+            part["input"], float(part["exponent"]), float(part["error"]), bool(part["odd"])
+        )
+
+    def formula(part: Part) -> Formula:
+        terms = [
+            Term(float(t["coefficient"]), tuple(map(factor, t["factors"]))) for t in part["terms"]
+        ]
+        errors = (float(part[key]) for key in ("rmse", "relative_error", "score"))
+        return Formula(float(part["intercept"]), tuple(terms), *errors)
+
+    ranges = tuple((low, high) for low, high in _numbers(law, "ranges", (inputs, 2)).tolist())
+    floor = None if law["floor"] is None else float(law["floor"])
+    report = LawReport(tuple(map(formula, law["formulas"])), law["chosen"], floor, ranges)
+    report.formula(int(law["chosen"]))
+    return report
+
+
+def _scaling(part: Part, columns: int) -> Scaling:
+    def warp(part: Part) -> Warp:
+        check_integer("warps", "column", part["column"], 0, columns - 1)
+        return Warp(part["column"], _number(part, "centre"), float(_positive(part, "width")))
+
+    shift, scale = _numbers(part, "shift", (columns,)), _numbers(part, "scale", (columns,))
+    if not scale.all():
+        raise ValueError("scale must not be zero")
+    return Scaling(shift, scale, tuple(map(warp, part["warps"])))
+
+
+def _indices(part: Part, key: str, limit: int) -> Indices:
+    for index in part[key]:
+        check_integer(key, "each entry", index, 0, limit - 1)
+    return np.array(part[key], dtype=np.intp)
+
+
+def _number(part: Part, key: str) -> float:
+    return float(_numbers(part, key, ()))
+
+
+def _positive(part: Part, key: str, *shape: int) -> Floats:
+    if not ((values := _numbers(part, key, shape)) > 0).all():
+        raise ValueError(f"{key} must be above zero")
+    return values
+
+
+def _numbers(part: Part, key: str, shape: tuple[int, ...]) -> Floats:
+    values = as_floats(key, part[key])
+    if shape[:1] == (ANY,):
+        shape = (max(1, len(values)), *shape[1:])
+    if values.shape != shape or not np.isfinite(values).all():
+        raise ValueError(f"{key} must be finite numbers of shape {shape}")
+    return values
