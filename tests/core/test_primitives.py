@@ -87,6 +87,9 @@ def test_city_block_distances(vectors, rng, inputs):
     np.testing.assert_allclose(vectors.city_block(points, centres), apart)
     np.testing.assert_allclose(vectors.city_block(points, centres, True), np.exp(-apart))
     weights = rng.standard_normal((21, 21))
+    np.testing.assert_allclose(
+        vectors.kernel_sums(points, centres, weights), np.exp(-apart) @ weights
+    )
     sums = np.einsum("pq,pqi->i", np.tril(weights), np.abs(centres[:, None] - centres))
     np.testing.assert_allclose(vectors.distance_sums(centres, weights), sums)
     with pytest.raises(ValueError, match="shape"):

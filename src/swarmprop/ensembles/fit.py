@@ -18,7 +18,7 @@ from swarmprop.ensembles.model import Ensemble, Stack, inverse_link, link
 from swarmprop.ensembles.regularization import Path, are_sound
 from swarmprop.ensembles.sizing import choose_size
 from swarmprop.ensembles.stacking import KRIGING, LINEAR, MEAN, NETWORKS, find_shares
-from swarmprop.ensembles.tasks import MANY_ROWS, Task
+from swarmprop.ensembles.tasks import MANY_ROWS, VERY_MANY_ROWS, Task
 from swarmprop.ensembles.trainer import Trainer
 from swarmprop.problems.network import Network
 from swarmprop.statistics.folds import FOLDS, k_fold
@@ -53,7 +53,9 @@ class StackFit:
         networks = self._validate_networks()
         self.smooth = self.target_scaling.undo(networks)
         self.weight = self._weights(np.arange(len(networks)), networks)
-        self.held_out = HeldOut(self.smooth, np.zeros(networks.shape), self.Z, remoteness)
+        self.held_out = HeldOut(
+            self.smooth, np.zeros(networks.shape), self.Z, np.ones(len(self.live)), remoteness
+        )
         self.shares = None
         if settings.stack and settings.penalty == "auto" and len(self.order) > 1:
             self.shares = self._validate_stack(networks)
@@ -90,7 +92,7 @@ class StackFit:
             self.members = path.stay(settings.penalty, count)
         sound = self.members.weights[self.members.sound]
         mean = Ensemble(task.network, sound, self.input_scaling, unscaled(1))
-        predict = partial(mean.predict, threads=self.trainer.threads)
+        predict = partial(mean.predict, self.X, self.trainer.threads)
         return self._for_all(some, path.held_out(self.members), predict)
 
     def _task(self, hidden: int) -> Task:
@@ -98,7 +100,7 @@ class StackFit:
         network = Network(sizes, settings.unit, settings.activation, self.output, "bias")
         # A constant input has nothing to teach, so it gets no weights to act through later.
         connected = None if self.live.all() else np.tile(self.live, (hidden, 1))
-        return Task(network, self.trainer, connected)
+        return Task(network, self.trainer, connected, thorough=len(self.order) <= FEW_ROWS)
 
     def _weights(self, some: Indices, held_out: Floats) -> Floats:
         """The user's weights of these settings, lowered where the noise is large."""
@@ -108,30 +110,30 @@ class StackFit:
         predictions = self.target_scaling.undo(held_out)
         return precisions(predictions, sample.y[some], sample.weight[some], self.gaps[some], error)
 
-    def _for_all(
-        self, some: Indices, held_out: Floats, predict: Callable[[Floats], Floats]
-    ) -> Floats:
+    def _for_all(self, some: Indices, held_out: Floats, predict: Callable[[], Floats]) -> Floats:
         """A model's held-out predictions of its own settings, and plain ones of the rest."""
-        joined = np.empty(self.y.shape) if len(some) == len(self.X) else predict(self.X)
+        joined = np.empty(self.y.shape) if len(some) == len(self.X) else predict()
         joined[some] = held_out
         return joined
 
     def _validate_stack(self, networks: Floats) -> Floats:
         """Return the shares. Kriging and the line have exact errors for a row left out."""
         self.trainer.show("stacking", 0.8)
-        parts, weight, scale = np.empty((4, *self.y.shape)), self.weight, self.input_scaling.apply
+        parts, weight = np.empty((4, *self.y.shape)), self.weight
         parts[NETWORKS] = link(networks, self.output)
 
         some, rows = self._centred(self.Z, kriging.most_rows)
         self.tuned = kriging.tune(rows, self.trainer.rng)
         self.kriging, left_out = kriging.solve(rows, self.tuned)
-        parts[KRIGING] = self._for_all(some, left_out, lambda X: self.kriging.predict(scale(X)))
+        parts[KRIGING] = self._for_all(
+            some, left_out, lambda: self.kriging.predict(self.Z, self.trainer.threads)
+        )
         apart = np.abs(networks - self.mean - parts[KRIGING])
         doubt = np.maximum(apart - 3 * np.median(apart, axis=0), 0) * self.target_scaling.scale
 
         some, rows = self._centred(self.X, linear.most_rows)
         self.line, left_out = linear.solve(rows)
-        parts[LINEAR] = self._for_all(some, left_out, self.line.predict)
+        parts[LINEAR] = self._for_all(some, left_out, partial(self.line.predict, self.X))
 
         parts[MEAN] = link(self.mean, self.output)
         if self.output == "linear":  # the mean of the other rows
@@ -142,9 +144,8 @@ class StackFit:
         some = self.order[:MANY_ROWS]
         shares = find_shares(parts[:, some], self.y[some], (weight * self.trust)[some], self.output)
         blend = inverse_link(np.einsum("prk,pk->rk", parts, shares), self.output)
-        points = self.Z * self.tuned.rates
-        self.held_out = HeldOut(
-            self.target_scaling.undo(blend), doubt, points, self.held_out.remoteness
+        self.held_out = self.held_out._replace(
+            predictions=self.target_scaling.undo(blend), doubt=doubt, rates=self.tuned.rates
         )
         return shares
 
@@ -178,7 +179,10 @@ class StackFit:
         rows, settled = Sample(self.Z, self.y, self.weight), list[Floats]()
         for start, shape in zip(members.weights, members.shapes, strict=True):
             self.trainer.show("settling on all rows", 0.8 + 0.2 * len(settled) / len(members.sound))
-            settled.append(task.refine(rows, members.strength * shape, start, effort=1.5))
+            decay = members.strength * shape
+            if len(self.order) > VERY_MANY_ROWS:
+                start = task.refine(rows[self.order[: 3 * MANY_ROWS]], decay, start, effort=4)
+            settled.append(task.refine(rows, decay, start, effort=1.5))
         fits = np.array([task.loss(weights, rows) for weights in settled])
         if isinstance(wanted, str):
             wanted = int(are_sound(task, fits, members.least_error).sum())

@@ -15,16 +15,17 @@ from typing import NamedTuple
 import numpy as np
 
 from swarmprop._core import vectors
+from swarmprop._core.threads import together
 from swarmprop._types import Floats, Indices
 from swarmprop.statistics.readings import Sample
 
 MOST_ROWS, MOST_NUMBERS = 20_000, 500_000  # that a model keeps
-LEAF = 800
+LEAF = 400  # rows at most, or twice that if it spares a small table most of its cuts
 BLOCK, TUNING_ROWS, EVALUATIONS = 192, 2000, 20  # the likelihood is summed over small leaves
 #: Prior deviations of logarithms: of the mean rate, of each input's beside it, and of the noise.
 COMMON_RATE, OWN_RATE, NOISE = 2.0, 0.7, 4.0
 ROWS_PER_RATE = 50
-ROWS_AT_ONCE = 128
+ROWS_AT_ONCE = 1024
 
 
 class Split(NamedTuple):
@@ -48,16 +49,23 @@ class Kriging:
     rates: Floats
     nodes: tuple[Split | Leaf, ...]
 
-    def predict(self, Z: Floats) -> Floats:
-        last = self.nodes[-1]
+    def predict(self, Z: Floats, threads: int = 1) -> Floats:
+        last, points = self.nodes[-1], Z * self.rates
         assert isinstance(last, Leaf)
-        points, out = Z * self.rates, np.empty((len(Z), last.weights.shape[1]))
-        for leaf, rows in self._route(points):
-            for first in range(0, len(rows), ROWS_AT_ONCE):
-                some = rows[first : first + ROWS_AT_ONCE]
-                kernel = vectors.city_block(points[some], leaf.centres, True)
-                # Unlike BLAS, this gives a row the same bits whatever rows come with it.
-                out[some] = np.einsum("rc,kc->rk", kernel, leaf.weights.T)
+        out = np.empty((len(Z), last.weights.shape[1]))
+        jobs = iter(
+            [
+                (leaf, rows[first : first + ROWS_AT_ONCE])
+                for leaf, rows in self._route(points)
+                for first in range(0, len(rows), ROWS_AT_ONCE)
+            ]
+        )
+
+        def work() -> None:
+            for leaf, rows in jobs:
+                out[rows] = vectors.kernel_sums(points[rows], *leaf)
+
+        together(work, min(threads, 1 + len(Z) // ROWS_AT_ONCE))
         return out
 
     def _route(self, points: Floats) -> Iterator[tuple[Leaf, Indices]]:
@@ -66,6 +74,9 @@ class Kriging:
             node, rows = waiting.pop()
             if isinstance(node, Leaf):
                 yield node, rows
+            elif len(rows) == 1:
+                below = points[rows[0], node.input] <= node.threshold
+                waiting.append((self.nodes[node.below if below else node.above], rows))
             elif len(rows):
                 below = points[rows, node.input] <= node.threshold
                 waiting += [
@@ -96,7 +107,7 @@ def solve(sample: Sample, tuned: Hyperparameters) -> tuple[Kriging, Floats]:
     points, left_out = sample.X * tuned.rates, np.empty(sample.y.shape)
     others = np.maximum(sample.weight.sum() - sample.weight, 1e-9 * sample.weight)
     nodes: list[Split | Leaf] = []
-    for node in _partition(points, LEAF):
+    for node in _partition(points, LEAF * (2 if len(points) <= 4 * LEAF else 1)):
         if isinstance(node, Split):
             nodes.append(node)
             continue

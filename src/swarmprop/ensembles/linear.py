@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -36,9 +37,13 @@ class Linear:
     intercepts: Floats
     products: tuple[Product, ...] = ()
 
+    @cached_property
+    def is_constant(self) -> bool:
+        return not (self.products or self.slopes.any())
+
     def predict(self, X: Floats) -> Floats:
-        if not self.products and not self.slopes.any():
-            return np.tile(self.intercepts, (len(X), 1))
+        if self.is_constant:
+            return self.intercepts + np.zeros((len(X), 1))
         scaled = self.scaling.apply(X)
         out: Floats = np.einsum("ri,ik->rk", np.ascontiguousarray(scaled), self.slopes)
         for product in self.products:

@@ -114,7 +114,7 @@ class Stack(Ensemble):
         if self.kriging or self.corrections:
             Z = self.input_scaling.apply(X)
         if self.kriging:
-            total += self.kriging.predict(Z)
+            total += self.kriging.predict(Z, threads or usable_cpus())
         total = inverse_link(total, output)
         if self.corrections:
             total += self.corrections.shifts_at(Z)

@@ -19,9 +19,10 @@ from swarmprop.statistics.readings import Sample
 
 STEP, LONGEST_STEP = 3.0, 1000.0
 WEAKEST, STRONGEST = 1e-20, 1e4
-CLEAR_GAIN = 0.995  # of the held-out loss, for the path to go on
-#: Under this strength the data is nearly exact. Descents are slow there, and local minima matter.
-QUIET, PATIENCE, RESTARTS = 1e-4, 3, 2
+#: Of the held-out loss, for the path to go on: where steps are cheap, and on a long table.
+CLEAR_GAIN, COSTLY_GAIN, COSTLY_ROWS = 0.995, 0.97, 3000
+#: Under this held-out error the data is nearly exact. Descents are slow there, and local minima matter.
+QUIET, PATIENCE, RESTARTS = 1e-3, 3, 2
 POOLING = 5.0  # each input's decay leans to the common one, with the weight of this many weights
 OUTCLASSED = 2.0  # times the best member's training error marks a poor local minimum
 
@@ -72,7 +73,11 @@ class Path:
             return float(self.weight * trust @ losses)
 
         best = self._explore(self.task.first_strength, adapts=True)
-        first = -1 if best.proposal < best.strength else 1
+        costly = len(self.rows) > COSTLY_ROWS
+        first, enough = (
+            -1 if best.proposal < best.strength or costly else 1,
+            COSTLY_GAIN if costly else CLEAR_GAIN,
+        )
         for direction in (first, -first):
             last, gains, stalls = best, 0, 0
             while WEAKEST < last.strength < STRONGEST:
@@ -81,10 +86,8 @@ class Path:
                 last = self._step(last, direction)
                 reached, least = loss(last), loss(best)
                 best = last if reached < least else best
-                gains, stalls = (
-                    (gains + 1, 0) if reached < CLEAR_GAIN * least else (gains, stalls + 1)
-                )
-                if stalls >= (PATIENCE if last.strength < QUIET else 1):
+                gains, stalls = (gains + 1, 0) if reached < enough * least else (gains, stalls + 1)
+                if stalls >= (PATIENCE if last.least_error < QUIET and self.task.regresses else 1):
                     break
             if gains > 1:  # a single gain may come from the further training alone
                 break

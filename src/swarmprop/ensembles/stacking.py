@@ -13,10 +13,10 @@ LIKELY, LEEWAY = np.array([0.5, 2.5, 0, 0]), np.array([0.5, 2, 2, 0.5])
 #: Ever richer sets of parts. A part must earn a price in log-likelihood, since the same held-out
 #: rows chose its ridge, its decay or its rates.
 NESTED = ([MEAN], [LINEAR, MEAN], [NETWORKS, LINEAR, MEAN], [NETWORKS, KRIGING, LINEAR, MEAN])
-PRICES = np.cumsum([0, 1, 1.5, 2.5])
+PRICES = np.cumsum([0, 1, 3.5, 3])
 FAR = 20.0  # times the misses that nine rows in ten stay under
 LEAST_WEIGHT = 0.1
-LEAST_GAIN = 0.01  # of the loss, for which kriging may slow prediction and enlarge the model
+LEAST_GAIN = 0.02  # of the loss, for which kriging may slow prediction and enlarge the model
 
 
 def find_shares(parts: Floats, y: Floats, weight: Floats, output: str) -> Floats:

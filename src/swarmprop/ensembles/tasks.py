@@ -16,9 +16,10 @@ from swarmprop.statistics.readings import Sample
 
 # A call of a refining optimizer gets about this many multiply-adds, within these iterations.
 WORK = 2e8
-LEAST_ITERATIONS, MOST_ITERATIONS = 12, 150
+LEAST_ITERATIONS, THOROUGH_ITERATIONS, MOST_ITERATIONS = 12, 20, 150
 SHORT, MOST_STARTS = 20, 4  # the iterations and the number of an exploration's first descents
 OVERHEAD = 3e5  # an iteration's fixed cost, in the same unit
+VERY_MANY_ROWS = 200_000  # past this, most of the way is first made on a part of them
 MANY_ROWS = 20_000  # past this, fewer iterations are enough to settle on all rows
 
 
@@ -32,6 +33,7 @@ class Task:
     network: Network
     trainer: Trainer
     connected: np.ndarray | None = None  # (units, inputs): the first layer's live connections
+    thorough: bool = False  # whether the table is short enough for longer descents
 
     @property
     def regresses(self) -> bool:
@@ -98,7 +100,8 @@ class Task:
         return self.trainer.explore(self.problem(rows, decay), scheme).x
 
     def refine(self, rows: Sample, decay: Floats, weights: Floats, effort: float = 1) -> Floats:
-        iterations = max(3, round(effort * self._iterations(rows) * min(1, MANY_ROWS / len(rows))))
+        iterations = round(effort * self._iterations(rows) * min(1, MANY_ROWS / len(rows)))
+        iterations = max(iterations, 2 if len(rows) > VERY_MANY_ROWS else 3)
         return self.trainer.refine(
             self.problem(rows, decay), self._descent(rows, iterations), weights
         ).x
@@ -112,7 +115,8 @@ class Task:
         return OVERHEAD + size * size * (len(rows) * self.network.sizes[-1] / 2 + size / 3)
 
     def _iterations(self, rows: Sample) -> int:
-        return int(np.clip(WORK / self._cost(rows), LEAST_ITERATIONS, MOST_ITERATIONS))
+        least = THOROUGH_ITERATIONS if self.thorough and self.has_curvature else LEAST_ITERATIONS
+        return int(np.clip(WORK / self._cost(rows), least, MOST_ITERATIONS))
 
     def _descent(self, rows: Sample, iterations: int | None = None) -> str:
         iterations = iterations or self._iterations(rows)

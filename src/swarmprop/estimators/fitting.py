@@ -96,7 +96,7 @@ def _set_outliers_aside(
     One that is cleared stays in.
     """
     left_out = cleared = np.zeros(len(readings), dtype=bool)
-    fits = {left_out.tobytes(): fit}
+    before: dict[bytes, Fit] = {}  # the fit to go back to if all those on trial are cleared
     for trials_left in reversed(range(MOST_PASSES)):
         gross, sizes = find_outliers(readings, fit.held_out, gaps)
         cleared = cleared | (left_out & ~gross)
@@ -107,10 +107,10 @@ def _set_outliers_aside(
         change = _share_of_error(suspect != left_out, ~suspect & ~left_out, readings, fit)
         if not trial.any() and ((suspect == left_out).all() or not fit.must_repeat(change)):
             break
+        earlier = before.get((suspect | trial).tobytes())
+        before = {left_out.tobytes(): fit} if trial.any() else {}
         left_out = suspect | trial
-        if (key := left_out.tobytes()) not in fits:
-            fits[key] = validate(readings.without(left_out))
-        fit = fits[key]
+        fit = earlier or validate(readings.without(left_out))
     return fit, suspect
 
 

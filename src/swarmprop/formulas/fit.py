@@ -49,6 +49,7 @@ class LawFit:
             self.smooth + used[:, None] * optimism * (self.smooth - sample.y),
             np.zeros(self.smooth.shape),
             points,
+            np.ones(points.shape[1]),
             # A law does not level off, so a remote row that agrees with it is sound.
             np.minimum(measure_remoteness(points, used), WILD),
         )

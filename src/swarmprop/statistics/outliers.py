@@ -17,11 +17,12 @@ from swarmprop.statistics.scaling import SURVEYED, TRIMMED, central_range
 LEAST_GROSS = 5.0  # times the noise
 FINEST = 0.01  # of the targets' range. However exact the rest is, noise is taken to be this large
 MOST_GROSS = 0.2  # of the readings
+EDGE = 0.015  # of the settings, at each end of an input
 WILD = 1.5  # of remoteness
 LEAST_REPEATS = 3  # readings at a setting that can outvote one of their number
 NEIGHBOURS, FLANK = 6, 0.1  # a peak's flanks are missed by this share of what its top is
 COINCIDENCE = 0.005  # the chance that some gross errors in a table pass for a peak
-MOST_DISTANCES = 2 * 10**9
+MOST_DISTANCES = 10**9
 
 
 class HeldOut(NamedTuple):
@@ -29,13 +30,15 @@ class HeldOut(NamedTuple):
 
     Attributes:
         doubt: How far off the model itself may be, as it is at a sharp peak or in a corner.
-        points: The settings, in units in which near ones have like targets.
+        Z: The scaled settings.
+        rates: For each input, a factor under which near settings have like targets.
         remoteness: How far each setting lies from all others, as ``measure_remoteness`` has it.
     """
 
     predictions: Floats
     doubt: Floats
-    points: Floats
+    Z: Floats
+    rates: Floats
     remoteness: Floats
 
 
@@ -88,13 +91,17 @@ class _Judge:
             # levels off happens to agree with it.
             mistyped = (held_out.remoteness[at] > WILD) & (low < y) & (y < high) & ~self.repeated
         if large.any():
-            excused |= _find_peaks(large & ~excused, misses, held_out.points, at)
-        # Far from all other settings, a model's doubt is just what a mistyped input causes.
-        doubt = np.where(far, 0, held_out.doubt[at, self.output])
-        sizes = np.abs(misses) / np.hypot(scale, doubt) * ~excused
-        # Two gross errors side by side cause it too, which is likely in a table that has others.
-        if np.count_nonzero(sizes >= LEAST_GROSS) > 1:
-            sizes = np.abs(misses) / scale * ~excused
+            excused |= _find_peaks(large & ~excused, misses, held_out, at)
+        sizes = np.abs(misses) / scale * ~excused
+        if large.any():
+            span, doubt = np.ptp(np.quantile(y, [0.05, 0.95])), held_out.doubt[at, self.output]
+            # At the edge of the data, a held-out prediction is an extrapolation.
+            doubt = np.maximum(doubt, _at_edge(held_out)[at] * span / 2 / LEAST_GROSS)
+            doubt[far] = 0  # but far beyond it, doubt is just what a mistyped input causes
+            # Two gross errors side by side cause it too, as is likely in a table that has others.
+            if np.count_nonzero(sizes / np.hypot(1, doubt / scale) >= LEAST_GROSS) > 1:
+                doubt = np.minimum(doubt, span / LEAST_GROSS)
+            sizes /= np.hypot(1, doubt / scale)
         return Verdict(gross & (sizes >= LEAST_GROSS) | mistyped, sizes)
 
     def by_repeats(self) -> Verdict:
@@ -138,16 +145,24 @@ def measure_remoteness(Z: Floats, sound: Flags) -> Floats:
     return remoteness
 
 
-def _find_peaks(large: Flags, misses: Floats, points: Floats, at: Indices) -> Flags:
+def _at_edge(held_out: HeldOut) -> Flags:
+    """Which settings are among the most extreme in an input that matters."""
+    Z, (low, high) = held_out.Z, central_range(held_out.Z, EDGE)
+    importance, edge = held_out.rates * (high - low), np.zeros(len(Z), dtype=bool)
+    for i in np.flatnonzero(importance >= importance.mean() / 2):
+        edge |= (Z[:, i] < low[i]) | (Z[:, i] > high[i])
+    return edge
+
+
+def _find_peaks(large: Flags, misses: Floats, held_out: HeldOut, at: Indices) -> Flags:
     """Gross errors strike at random, so any whose neighbours miss the same way are a peak."""
+    Z, rates = held_out.Z, held_out.rates
     rows, peaks = np.flatnonzero(large), np.zeros(len(large), dtype=bool)
-    others = np.arange(
-        0, len(large), 1 + len(rows) * len(large) * points.shape[1] // MOST_DISTANCES
-    )
-    centres, count = np.asfortranarray(points[at[others]]), min(NEIGHBOURS, len(others) - 1)
+    others = np.arange(0, len(large), 1 + len(rows) * len(large) * len(rates) // MOST_DISTANCES)
+    centres, count = np.asfortranarray(Z[at[others]] * rates), min(NEIGHBOURS, len(others) - 1)
     ordered = {sign: np.sort(sign * misses) for sign in (-1, 1)}
     for row in rows:
-        distances = vectors.city_block(points[at[[row]]], centres)[0]
+        distances = vectors.city_block(Z[at[[row]]] * rates, centres)[0]
         distances[others == row] = np.inf
         near, sign = others[distances.argpartition(count)[:count]], int(np.sign(misses[row]))
         flank = FLANK * abs(misses[row])
