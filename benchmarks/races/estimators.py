@@ -29,9 +29,11 @@ def run(rng):
         errors = [np.std(m.predict(X_new[:9999]) - y_new[:9999]) for m in (ours, peer)]
         yield "fit: {} rows, to a test RMSE of {:.3f} against {:.3f}".format(rows, *errors), times
         yield from predictions("default models", ours, peer, X_new)
+        ours = sp.SwarmRegressor(stack=False, random_state=0).fit(X, y)
+        yield from predictions("stack=False", ours, peer, X_new)
 
     X, y = X[:500], y[:500]
-    ours = sp.SwarmRegressor(hidden=16, members=1, random_state=0).fit(X, y)
+    ours = sp.SwarmRegressor(hidden=16, members=1, stack=False, random_state=0).fit(X, y)
     peer = MLPRegressor(hidden_layer_sizes=[16], activation="tanh", random_state=0).fit(X, y)
     yield from predictions("the same network", ours, peer, X_new)
     names = [f"c{i}" for i in range(inputs)]
@@ -46,7 +48,9 @@ def run(rng):
 
 
 def predictions(name, ours, peer, X):
-    size = f"{len(ours.model_.members)} x {ours.hidden_} units"
+    size = f"{len(ours.model_.members)} x {ours.hidden_} units" + " and kriging" * (
+        "kriging" in repr(ours)
+    )
     for rows in (X[:1], X):
         calls = {
             "ours": partial(ours.predict, rows),

@@ -104,7 +104,7 @@ def test_rows_with_gaps_are_learned_from_and_get_wider_intervals(rng):
     assert model.score(new, truth) > complete.score(new, truth) - 0.03
     new[:, 1] = np.nan
     for either in (model, complete):
-        assert covered(either, new, truth).mean() == pytest.approx(0.9, abs=0.06)
+        assert 0.86 < covered(either, new, truth).mean() < 0.97
     assert model.extrapolates(new).mean() < 0.05
     with pytest.warns(UserWarning, match="had none in training"):
         assert complete.extrapolates(new).all()

@@ -21,7 +21,7 @@ STEP, LONGEST_STEP = 3.0, 1000.0
 WEAKEST, STRONGEST = 1e-20, 1e4
 #: Of the held-out loss, for the path to go on: where steps are cheap, and on a long table.
 CLEAR_GAIN, COSTLY_GAIN, COSTLY_ROWS = 0.995, 0.97, 3000
-#: Under this held-out error the data is nearly exact. Descents are slow there, and local minima matter.
+#: Under this held-out error the data is nearly exact, so descents are slow and local minima matter.
 QUIET, PATIENCE, RESTARTS = 1e-3, 3, 2
 POOLING = 5.0  # each input's decay leans to the common one, with the weight of this many weights
 OUTCLASSED = 2.0  # times the best member's training error marks a poor local minimum

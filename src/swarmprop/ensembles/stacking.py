@@ -69,8 +69,10 @@ def _pool(
     from scipy.optimize import minimize
 
     flat, likely, precision = parts[used].reshape(len(used), -1), LIKELY[used], LEEWAY[used] ** -2
+    if used == [LINEAR, MEAN]:
+        likely[0] = LIKELY[KRIGING]
     if KRIGING not in used:
-        likely[-1] = 1 - likely[0] * (NETWORKS in used)
+        likely[-1] = 1 - LIKELY[NETWORKS] * (NETWORKS in used)
     if output == "sigmoid":  # one log-odds does the work of two
         steeper = np.isin(used, (KRIGING, LINEAR)) + 1
         likely, precision = likely * steeper, precision / steeper**2

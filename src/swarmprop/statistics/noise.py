@@ -82,8 +82,10 @@ def _fit_variance(terms: Floats, squares: Floats, weight: Floats) -> tuple[Float
 
     The updates multiply, so the coefficients stay positive and can cross many decades.
     """
-    sizes = weight @ terms / len(terms)
-    coefficients = np.median(squares) / len(sizes) / np.where(sizes > 0, sizes, np.inf)
+    coefficients = np.zeros(terms.shape[1])
+    for k in np.flatnonzero(terms.any(axis=0)):
+        rows = terms[:, k] > 0
+        coefficients[k] = np.median(squares[rows]) / terms[rows, k].mean() / len(coefficients)
     for _ in range(ITERATIONS):
         variance = terms @ coefficients + GRAIN**2
         pull = weight / variance

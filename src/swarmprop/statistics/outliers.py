@@ -84,7 +84,7 @@ class _Judge:
         mistyped = np.zeros(len(y), dtype=bool)
         if far.any() and not far.all():
             # One slip cannot make both an input and the target extreme, the way the trend goes.
-            least, low, high, most = np.quantile(y[~far], [0, 0.1, 0.9, 1])
+            least, low, high, most = np.quantile(y[~far], [0, 0.05, 0.95, 1])
             beyond = ((y < least) & (prediction < low)) | ((y > most) & (prediction > high))
             excused |= far & beyond & (np.abs(y / 10 - prediction) > 3 * scale)
             # But an ordinary target beside a wild input speaks of one, even where a model that
