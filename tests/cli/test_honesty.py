@@ -62,6 +62,7 @@ def test_a_sorted_table_is_not_taken_for_a_series(swarmprop, rng, by, noise):
     y = np.sin(x) + noise * rng.standard_normal(200)
     y = (y > 0).astype(int) if by == "class" else y
     order = np.argsort(x if by == "input" else y, kind="stable")
+    order = np.append(np.delete(order, 100), order[100])  # one row was added afterwards
     assert report_on(swarmprop, x[order], y[order])["validation"] == "folds"
 
 
@@ -80,7 +81,7 @@ def test_the_answer_comes_first_and_suspects_have_their_lines(swarmprop, rng):
     out = swarmprop("fit", "t.csv").out
     assert out.startswith("Held-out RMSE 0.1")
     assert "R² 0.999" in out.splitlines()[0]
-    assert "line 42: area is 90, not about 9" in out.replace("8.9", "9")
+    assert "line 42: area is 90, where its inputs suggest 9" in out.replace("8.9", "9")
     assert ("pso" in out, "pso" in swarmprop("fit", "t.csv", "--verbose").out) == (False, True)
     reports = [
         json.loads(swarmprop("fit", "t.csv", "--json", option).out)

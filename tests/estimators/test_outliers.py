@@ -117,3 +117,21 @@ def test_a_far_row_that_follows_the_trend_is_kept(rng):
     model = fit(x[:, None], x**2 + 0.02 * rng.standard_normal(61))
     assert not model.suspects_.size
     assert model.predict([[10]]) == pytest.approx(100, rel=0.05)
+
+
+@pytest.mark.parametrize("unit", ["sum", "product"])
+@pytest.mark.parametrize("factor", [100, 1e200])
+def test_a_wild_input_hides_nothing(rng, unit, factor):
+    X, y = table(rng, 200)
+    row = y.argsort()[100]
+    X[row, 0] *= factor
+    model, (new, truth) = fit(X, y, unit=unit), table(rng, 500)
+    assert model.suspects_.tolist() == [row]
+    assert model.score(new, truth) > 0.99
+    assert model.extrapolates(new).mean() < 0.05
+
+
+def test_a_small_whole_weight_does_not_vouch_for_a_typo(rng):
+    X, y = table(rng, 200)
+    y[7] *= 10
+    assert sp.SwarmRegressor(random_state=0).fit(X, y, np.full(200, 5)).suspects_.tolist() == [7]

@@ -152,3 +152,36 @@ def test_rows_with_no_label_are_left_out_and_counted(data, gap):
         model = sp.SwarmClassifier(random_state=0).fit(X, [gap, gap, *labels[2:]])
     assert model.classes_.tolist() == ["high", "low"]
     assert_array_equal(model.predict_proba(X), without.predict_proba(X))
+
+
+@pytest.mark.parametrize("unit", ["sum", "product"])
+def test_one_heavy_row_does_not_set_the_intervals(rng, unit):
+    model = sp.SwarmRegressor(unit, random_state=0).fit(*table(rng, 300), [2000] + [1] * 299)
+    assert covered(model, *table(rng, 2000)).mean() > 0.84
+
+
+@with_gaps
+def test_one_gap_in_training_is_not_enough_to_calibrate_on():
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        (X, y), (new, truth) = table(rng, 200), table(rng, 1000)
+        X[0, 1] = new[:, 1] = np.nan
+        assert covered(fit(X, y), new, truth).mean() > 0.8
+
+
+@with_gaps
+@pytest.mark.parametrize(
+    ("gap", "kind"), [(pd.NA, list), (pd.NA, pd.DataFrame), ("N/A", pd.DataFrame)]
+)
+def test_every_spelling_of_a_missing_number(data, gap, kind):
+    rows, (X, y) = data[0].tolist(), data
+    rows[3][0], X[3, 0] = gap, np.nan
+    assert_array_equal(fit(kind(rows), y).predict(kind(rows)), fit(X, y).predict(X))
+
+
+def test_a_category_with_no_target_is_unseen(rng):
+    X = pd.DataFrame({"kind": ["p", "q", "z"] * 20})
+    with pytest.warns(UserWarning, match="have no target"):
+        model = fit(X, np.tile([1, 3, np.nan], 20) + 0.1 * rng.standard_normal(60))
+    with pytest.warns(UserWarning, match="unseen category 'z'"):
+        assert_allclose(model.predict(X[:3]), [1, 3, 2], atol=0.1)

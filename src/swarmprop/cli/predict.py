@@ -37,7 +37,6 @@ def predict(
 ) -> None:
     """Predict a value for each row of a table."""
     from swarmprop.cli.predictions import predict_table, write_predictions
-    from swarmprop.estimators.model import OLD_FILE
     from swarmprop.estimators.storage import read_model
     from swarmprop.tables.layout import open_table
     from swarmprop.tables.options import Notation
@@ -45,14 +44,11 @@ def predict(
     saved = read_model(model_file)
     if probabilities and saved.classes is None:
         raise ValueError(f"--probabilities is for classifiers, and {model_file} predicts numbers")
-    check_number("predict", "--interval", interval, "(0, 1)", optional=True)
+    if interval is not None:
+        check_number("predict", "--interval", interval, "(0, 1)")
     if interval and saved.classes is not None:
         raise ValueError(
             f"--interval is for numbers; {model_file} classifies, so try --probabilities"
-        )
-    if (interval or extrapolates) and saved.model.domain is None:
-        raise ValueError(
-            OLD_FILE.format("intervals" if interval else "record of the training data")
         )
     if out and out.suffix.lower() in (".xlsx", ".xls", ".ods"):
         raise ValueError(f"predictions are written as CSV, so {out} should end in .csv")

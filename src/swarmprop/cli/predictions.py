@@ -30,62 +30,67 @@ def predict_table(
     saved: Saved, table: Table, level: float | None, probabilities: bool, extrapolates: bool
 ) -> tuple[Floats, list[tuple[str, np.ndarray]], list[str]]:
     """The outputs, which are NaN for a row that has none; any further columns; and notes."""
-    encoding, model, notes = saved.encoding, saved.model, list(table.notes)
-
-    def note(rows: Flags, what: str) -> None:
-        if count := int(rows.sum()):
-            line, _ = table.locate(int(rows.argmax()))
-            notes.append(f"{count:,} of {len(rows):,} rows, the first on line {line}, {what}")
-
-    names = encoding.columns
-    if not table.has_header and len(table.names) == len(names):
-        positions = list(range(len(names)))
-        notes.append(f"there is no header, so the columns are taken as {', '.join(names)}")
-    else:
-        positions = table.find(names)
-    if any(after - line > 1 for (line, _), (after, _) in pairwise(table.head)):
-        notes.append("empty rows get no row of output; --keep copies a column to match rows by")
-    columns = _read(
-        table, {i: encoding.categories.get(n) for i, n in zip(positions, names, strict=True)}
-    )
-    incomplete = np.zeros(rows_of(columns[0]), dtype=bool)
-    for k, (name, column) in enumerate(zip(names, columns, strict=True)):
-        missing = gaps(column)
-        if model.imputer is None:
-            incomplete |= missing
-            note(missing, f"have no {name!r}, and this older model gives them no prediction")
-        else:
-            note(missing, f"have no {name!r}, and are predicted from their other inputs")
-        if isinstance(column, Labels):
-            columns[k] = matched = encoding.match(
-                name, column.filled() if model.imputer else column
-            )
-            for new in [*filter(None, matched.levels[len(encoding.categories[name]) :])][:1]:
-                what = f"have an unseen {name!r} like {new!r}, and get the mean over the rest"
-                note(encoding.unseen(name, matched) & ~missing, what)
-        elif table.na is None and (row := missing_code(column)) is not None:
-            table.refuse(row, positions[k], code_fault(column[row]))
-    del column
-    query = Query.of_columns(model, encoding, columns)
+    notes = _Notes(table)
+    query, incomplete = _read_rows(saved, table, notes)
     outputs = query.predict()
     broken = ~np.isfinite(outputs).all(axis=1)
-    note(broken & ~incomplete, "are at a pole of the model, and get no prediction")
+    notes.add(
+        broken & ~incomplete, "are at a pole of the model or overflow it, and get no prediction"
+    )
     outputs[broken | incomplete] = np.nan
     more: list[tuple[str, np.ndarray]] = []
     if probabilities:
         more += zip((f"probability_{name}" for name in saved.targets), outputs.T, strict=True)
-    if level:
-        ends = query.margins(level) + outputs[..., None]
+    if level is not None:
+        ends = query.margins(outputs, level) + outputs[..., None]
         for k, name in enumerate(saved.targets):
             more += [(f"lower_{name}", ends[:, k, 0]), (f"upper_{name}", ends[:, k, 1])]
-    if model.domain:
-        what = "are outside the training data, so the model extrapolates"
-        note(
-            outside := query.extrapolates(),
-            what + "; --extrapolates marks them" * (not extrapolates),
-        )
+    if saved.model.domain or extrapolates:
+        outside, hint = query.extrapolates(), "; --extrapolates marks them" * (not extrapolates)
+        notes.add(outside, f"are outside the training data, so the model extrapolates{hint}")
         more += [("extrapolates", outside.astype(np.int8))] * extrapolates
-    return outputs, more, notes
+    return outputs, more, notes.lines
+
+
+class _Notes:
+    def __init__(self, table: Table) -> None:
+        self.table, self.lines = table, list(table.notes)
+
+    def add(self, rows: Flags, what: str) -> None:
+        if count := int(rows.sum()):
+            line, _ = self.table.locate(int(rows.argmax()))
+            self.lines.append(f"{count:,} of {len(rows):,} rows, the first on line {line}, {what}")
+
+
+def _read_rows(saved: Saved, table: Table, notes: _Notes) -> tuple[Query, Flags]:
+    """The model's inputs, and the rows with a gap that it cannot fill."""
+    encoding, names, fills = saved.encoding, saved.encoding.columns, bool(saved.model.imputer)
+    if not table.has_header and len(table.names) == len(names):
+        positions = list(range(len(names)))
+        notes.lines.append(f"there is no header, so the columns are taken as {', '.join(names)}")
+    else:
+        positions = table.find(names)
+    if any(after - line > 1 for (line, _), (after, _) in pairwise(table.head)):
+        notes.lines.append(
+            "empty rows get no row of output; --keep copies a column to match rows by"
+        )
+    columns = _read(
+        table, {i: encoding.categories.get(n) for i, n in zip(positions, names, strict=True)}
+    )
+    incomplete = np.zeros(rows_of(columns[0]), dtype=bool)
+    fate = "are predicted without it" if fills else "this older model gives them no prediction"
+    for k, name in enumerate(names):
+        missing = gaps(column := columns[k])
+        incomplete |= missing & (not fills)
+        notes.add(missing, f"have no {name!r}, and {fate}")
+        if isinstance(column, Labels):
+            columns[k] = matched = encoding.match(name, column.filled() if fills else column)
+            if new := next(filter(None, matched.levels[len(encoding.categories[name]) :]), None):
+                what = f"have an unseen {name!r} like {new!r}, and get the mean over the rest"
+                notes.add(encoding.unseen(name, matched) & ~missing, what)
+        elif table.na is None and (row := missing_code(column)) is not None:
+            table.refuse(row, positions[k], code_fault(column[row]))
+    return Query.of_columns(saved.model, encoding, columns), incomplete
 
 
 def _read(table: Table, wanted: dict[int, Any]) -> list[Column]:

@@ -94,7 +94,7 @@ def summarise(examples: Examples, assessment: Assessment) -> dict[str, Any]:
 def _held_out(
     baseline: Callable[[Flags, Flags], Floats], validation: Validation, sound: Flags
 ) -> Floats:
-    """A simple model's predictions, from the same folds."""
+    """A simple model's predictions, from folds of the same kind."""
     outputs = np.zeros(validation.outputs.shape)
     for held in validation.folds:
         outputs[held] = baseline(~held & sound, held).reshape(held.sum(), -1)
@@ -110,7 +110,8 @@ def describe(
     if isinstance(model, PowerLaws):
         law = model.laws[0].describe(assessment.saved.encoding.inputs, model.signed).splitlines()
     lines = [f"{report['target']} = {law[0]}"] if law else []
-    lines += _accuracy(report) if "classes" in report else _errors(report)
+    compared = assessment.validation is not assessment.by_folds
+    lines += (_accuracy if "classes" in report else _errors)(report, compared)
     lines += _suspects(report, assessment)
     lines += law[1:] if law else []
     inputs = [f"{n} ({len(levels[n])} categories)" if n in levels else n for n in report["inputs"]]
@@ -135,19 +136,19 @@ def describe(
     return "\n".join(lines)
 
 
-def _accuracy(report: dict[str, Any]) -> list[str]:
+def _accuracy(report: dict[str, Any], compared: bool) -> list[str]:
     lines = [
         "Held-out accuracy {test_accuracy:.1%} and AUC {test_auc:.3f}, "
         + METHODS[report["validation"]],
         "  always guessing the majority class gets {majority_accuracy:.1%}",
         "  a linear model gets {linear_test_accuracy:.1%}",
     ]
-    if other := BY_FOLDS.get(report["validation"]):
+    if other := BY_FOLDS.get(report["validation"] if compared else ""):
         lines.append(other.format("{folds_accuracy:.1%}"))
     return [line.format(**report) for line in lines]
 
 
-def _errors(report: dict[str, Any]) -> list[str]:
+def _errors(report: dict[str, Any], compared: bool) -> list[str]:
     lines = [
         "Held-out RMSE {test_rmse:.4g} and R² {test_r2:.4f}, " + METHODS[report["validation"]],
         "  a linear model gets {linear_test_rmse:.4g} and R² {linear_test_r2:.4f}",
@@ -160,9 +161,9 @@ def _errors(report: dict[str, Any]) -> list[str]:
             else "  a log-log line gets {log_log_test_rmse:.4g}, "
             "and {log_log_test_relative_error:.2%}"
         )
-    if other := BY_FOLDS.get(report["validation"]):
+    if other := BY_FOLDS.get(report["validation"] if compared else ""):
         lines.append(other.format("{folds_rmse:.4g}"))
-    return [line.format(**report) for line in lines]
+    return [line.format(**report).replace(" and R² nan", "") for line in lines]
 
 
 def _suspects(report: dict[str, Any], assessment: Assessment) -> list[str]:
@@ -173,7 +174,12 @@ def _suspects(report: dict[str, Any], assessment: Assessment) -> list[str]:
     lines = [f"Left out {count}, whose target or inputs may be mistyped (--no-robust keeps all):"]
     for row, line in zip(rows[:MOST_SUSPECTS], found, strict=False):
         actual, expected = assessment.targets[row, 0], assessment.outputs[row, 0]
-        lines.append(f"  line {line}: {report['target']} is {actual:.6g}, not about {expected:.4g}")
+        # Enough digits to show the difference, however far both are from zero.
+        digits = int(
+            np.clip(3 + np.log10(1 + abs(expected) / (abs(actual - expected) or np.inf)), 4, 15)
+        )
+        values = f"{actual:.15g}, where its inputs suggest {expected:.{digits}g}"
+        lines.append(f"  line {line}: {report['target']} is {values}")
     if rest := found[MOST_SUSPECTS:]:
         lines.append(f"  and lines {_listed(list(map(str, rest)))}; --json lists all")
     return [

@@ -68,7 +68,7 @@ class StackFit:
         self.target_scaling = (
             standardising(y, weight) if self.output == "linear" else unscaled(y.shape[1])
         )
-        self.Z = self.input_scaling.apply(self.X)
+        self.Z = self.input_scaling.apply_bounded(self.X)
         self.Z[:, ~self.live] = self.input_scaling.apply(X[:1])[:, ~self.live]
         self.mean = weight @ self.target_scaling.apply(y) / weight.sum()
 
@@ -137,8 +137,7 @@ class StackFit:
 
         parts[MEAN] = link(self.mean, self.output)
         if self.output == "linear":  # the mean of the other rows
-            others = np.maximum(weight.sum() - weight, 1e-9 * weight)
-            parts[MEAN] += (self.mean - self.y) * (weight / others)[:, None]
+            parts[MEAN] += (self.mean - self.y) * Sample(self.Z, self.y, weight).shares_of_rest()
             parts[KRIGING:MEAN] += self.mean
 
         some = self.order[:MANY_ROWS]

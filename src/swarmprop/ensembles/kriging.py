@@ -17,7 +17,7 @@ import numpy as np
 from swarmprop._core import vectors
 from swarmprop._core.threads import together
 from swarmprop._types import Floats, Indices
-from swarmprop.statistics.readings import Sample
+from swarmprop.statistics.readings import Sample, rows_within
 
 MOST_ROWS, MOST_NUMBERS = 20_000, 500_000  # that a model keeps
 LEAF = 400  # rows at most, or twice that if it spares a small table most of its cuts
@@ -99,13 +99,12 @@ class Hyperparameters(NamedTuple):
 
 
 def most_rows(inputs: int) -> int:
-    return int(np.clip(MOST_NUMBERS // inputs, 500, MOST_ROWS))
+    return rows_within(MOST_NUMBERS, inputs, 500, MOST_ROWS)
 
 
 def solve(sample: Sample, tuned: Hyperparameters) -> tuple[Kriging, Floats]:
     """The model of centred targets, and its prediction of each row when that is left out."""
     points, left_out = sample.X * tuned.rates, np.empty(sample.y.shape)
-    others = np.maximum(sample.weight.sum() - sample.weight, 1e-9 * sample.weight)
     nodes: list[Split | Leaf] = []
     for node in _partition(points, LEAF * (2 if len(points) <= 4 * LEAF else 1)):
         if isinstance(node, Split):
@@ -116,7 +115,7 @@ def solve(sample: Sample, tuned: Hyperparameters) -> tuple[Kriging, Floats]:
         inverse, _ = _invert(kernel, tuned.noise / sample.weight[node])
         nodes.append(Leaf(centres, np.asfortranarray(inverse @ y)))
         # Without the row, the mean that the targets were centred on would have been another.
-        moved = y * (sample.weight / others)[node, None]
+        moved = y * sample.shares_of_rest()[node]
         misses = inverse @ y + inverse.sum(axis=1, keepdims=True) * moved
         left_out[node] = y - misses / inverse.diagonal()[:, None]
     return Kriging(tuned.rates, tuple(nodes)), left_out

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from swarmprop._types import Floats
-from swarmprop.statistics.readings import Sample
+from swarmprop.statistics.readings import Sample, rows_within
 from swarmprop.statistics.scaling import Scaling, standardising, varying
 
 RIDGES = np.geomspace(1e-16, 100, 37)  # per row
@@ -63,7 +63,7 @@ class Linear:
 
 
 def most_rows(inputs: int) -> int:
-    return int(np.clip(MOST_NUMBERS // inputs, 500, MOST_ROWS))
+    return rows_within(MOST_NUMBERS, inputs, 500, MOST_ROWS)
 
 
 def solve(sample: Sample) -> tuple[Linear, Floats]:

@@ -83,7 +83,7 @@ def fit_and_assess(examples: Examples, settings: Settings, seed: int) -> Assessm
         flat=True,
         classes=classes,
         parameters=asdict(replace(settings, progress=False)) | {"random_state": seed},
-        suspects=tuple(fitted.suspects.tolist()),
+        suspects=tuple(np.flatnonzero(examples.kept)[fitted.suspects].tolist()),
         label=examples.target if classes is not None else None,
         notation=examples.notation,
     )

@@ -19,7 +19,13 @@ from swarmprop.engine.optimizer import Optimizer
 from swarmprop.engine.result import Result
 from swarmprop.ensembles.settings import Settings, read_jobs
 from swarmprop.estimators.fitting import fit_model
-from swarmprop.estimators.frames import columns_of, learn_encoding, read_targets, refuse_times
+from swarmprop.estimators.frames import (
+    columns_of,
+    learn_encoding,
+    read_targets,
+    refuse_times,
+    with_nan_for_gaps,
+)
 from swarmprop.estimators.model import OLD_FILE, Model
 from swarmprop.estimators.queries import Query
 from swarmprop.estimators.storage import Saved, write_model
@@ -54,10 +60,13 @@ class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
     ) -> tuple[Floats, np.ndarray, Floats]:
         """The rows, targets and weights. A row with no target gets a weight of zero."""
         self.__dict__.pop("model_", None)  # a fit that fails must not leave half of the last one
-        self._categories = encoding = learn_encoding(X)
-        if encoding:
-            X = encoding.encode(columns_of(X, encoding))
         y, untargeted = read_targets(y)
+        self._categories = encoding = learn_encoding(X, untargeted)
+        X = (
+            encoding.encode(columns_of(X, encoding, warn=False))
+            if encoding
+            else with_nan_for_gaps(X)
+        )
         rows, targets = validate_data(self, X, y, multi_output=True, **FLOATS, **options)
         if encoding:
             self._take_names(encoding.columns)
@@ -107,7 +116,11 @@ class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
             query = Query.of_columns(self._model, self._categories, columns, threads)
         else:
             refuse_times(X)
-            query = Query(self._model, validate_data(self, X, reset=False, **FLOATS), threads)
+            query = Query(
+                self._model,
+                validate_data(self, with_nan_for_gaps(X), reset=False, **FLOATS),
+                threads,
+            )
         if len(gapped := np.flatnonzero(self._model.new_gaps(query.X).any(axis=1))):
             if self._model.imputer is None:
                 raise ValueError(

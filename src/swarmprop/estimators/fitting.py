@@ -22,13 +22,11 @@ from swarmprop.statistics.domain import fit_domain
 from swarmprop.statistics.imputation import fit_imputer
 from swarmprop.statistics.intervals import calibrate
 from swarmprop.statistics.metrics import rms
-from swarmprop.statistics.outliers import LEAST_GROSS, HeldOut, find_outliers
+from swarmprop.statistics.outliers import LEAST_GROSS, TAIL, UNUSUAL, WILD, HeldOut, find_outliers
 from swarmprop.statistics.readings import Readings, merge_repeats
 
 MOST_PASSES = 5
-#: Readings go on trial if they have this share of the squared error of all the others. The worst
-#: does from this many times the noise.
-MASKING, UNUSUAL = 0.5, 3.0
+MASKING = 0.5  # of the squared error of all other readings
 MOST_CALIBRATED = 50_000
 
 
@@ -92,26 +90,37 @@ def _set_outliers_aside(
 ) -> tuple[Fit, Flags]:
     """Gross errors can spoil a fit enough to hide in it.
 
-    So readings with much of the error are left out on trial, and judged by a fit of the others.
-    One that is cleared stays in.
+    So doubtful readings are left out on trial, and judged by a fit of the others. One that is
+    cleared stays in.
     """
     left_out = cleared = np.zeros(len(readings), dtype=bool)
-    before: dict[bytes, Fit] = {}  # the fit to go back to if all those on trial are cleared
-    for trials_left in reversed(range(MOST_PASSES)):
+    untried: tuple[Flags, Fit] | None = None  # to go back to if all on trial are cleared
+    for passes_left in reversed(range(MOST_PASSES)):
         gross, sizes = find_outliers(readings, fit.held_out, gaps)
         cleared = cleared | (left_out & ~gross)
-        suspect, sizes = gross & ~cleared, sizes * ~(gross | cleared)
-        trial = sizes >= np.clip(sizes.max(), UNUSUAL, LEAST_GROSS)
-        if not trials_left or _share_of_error(trial, ~suspect & ~trial, readings, fit) < MASKING:
-            trial[:] = False
+        suspect = gross & ~cleared
+        trial = _doubtful(sizes, suspect, cleared, readings, fit) & (passes_left > 0)
         change = _share_of_error(suspect != left_out, ~suspect & ~left_out, readings, fit)
         if not trial.any() and ((suspect == left_out).all() or not fit.must_repeat(change)):
             break
-        earlier = before.get((suspect | trial).tobytes())
-        before = {left_out.tobytes(): fit} if trial.any() else {}
-        left_out = suspect | trial
-        fit = earlier or validate(readings.without(left_out))
+        last, left_out = (left_out, fit), suspect | trial
+        known = untried and (untried[0] == left_out).all()
+        fit = untried[1] if untried and known else validate(readings.without(left_out))
+        untried = last if trial.any() else None
     return fit, suspect
+
+
+def _doubtful(sizes: Floats, suspect: Flags, cleared: Flags, readings: Readings, fit: Fit) -> Flags:
+    """The readings that may be hiding in this fit."""
+    sizes, at = sizes * ~(suspect | cleared), readings.setting
+    worst = sizes >= np.clip(sizes.max(), UNUSUAL, LEAST_GROSS)
+    worst &= _share_of_error(worst, ~suspect & ~worst, readings, fit) >= MASKING
+    wild = fit.held_out.remoteness[at] >= WILD
+    # Where there are gross errors, two may lie side by side, and kriging predict each by the other.
+    low, high = np.quantile(readings.y, [TAIL, 1 - TAIL], axis=0)
+    beyond = np.maximum(low - readings.y, readings.y - high)
+    paired = (np.minimum(beyond, fit.held_out.doubt[at]) > high - low).any(axis=1) & suspect.any()
+    return np.asarray((worst | wild | paired) & ~(suspect | cleared))
 
 
 def _share_of_error(some: Flags, sound: Flags, readings: Readings, fit: Fit) -> float:
@@ -120,7 +129,7 @@ def _share_of_error(some: Flags, sound: Flags, readings: Readings, fit: Fit) -> 
         :, None
     ]
     ratios = (rms(miss * some) / (rms(miss * sound) or np.inf) for miss in misses.T)
-    return max(ratios) ** 2
+    return min(max(ratios), 1e100) ** 2
 
 
 def _calibrate(
@@ -130,19 +139,19 @@ def _calibrate(
     count = min(len(readings.X), MOST_CALIBRATED)
     inputs = inputs_for(predictor, readings.X[:count], gaps[:count])
     doubts, used = predictor.doubt(inputs, trainer.threads), readings.setting < count
-    at, weight, error = readings.setting[used], readings.weight[used], trainer.settings.error
-    repeats = readings.total(readings.count)[at]
-    many, found = repeats > 1, []
+    at, error, found = readings.setting[used], trainer.settings.error, []
+    # However often a setting was read, it is one example of how well a new setting is predicted.
+    share = readings.weight[used] / readings.total(readings.weight)[at]
+    # Copies of one reading say nothing of the scatter of repeats.
+    scattered = np.bincount(at)[at] > 1
+    repeats, counts = readings.total(readings.count)[at[scattered]], readings.count[used][scattered]
     for k, credibility in enumerate(predictor.credibility(inputs).T):
-        y, mean, doubt = readings.y[used, k], readings.sample.y[at, k], doubts[at, k]
-        unseen = calibrate(fit.held_out.predictions[at, k], y, weight, doubt, gaps[at], at, error)
-        repeated = None
-        if credibility.any() and many.any():
+        y, held_out = readings.y[used, k], fit.held_out.predictions[at, k]
+        unseen, repeated = calibrate(held_out, y, share, doubts[at, k], gaps[at], at, error), None
+        if credibility.any() and scattered.any():
             # A reading is nearer to a mean that it is part of than a new one would be.
-            n, m = repeats[many], mean[many]
-            fresh = m + (y[many] - m) * np.sqrt(n / (n - 1))
-            repeated = calibrate(
-                m, fresh, weight[many], 0 * m, gaps[at[many]], np.arange(len(m)), error
-            )
-        found.append(Uncertainty(unseen, repeated, rms(y - np.average(y, weights=weight))))
+            mean, flags = readings.sample.y[at[scattered], k], gaps[at[scattered]]
+            fresh = mean + (y[scattered] - mean) * np.sqrt(repeats / (repeats - 1))
+            repeated = calibrate(mean, fresh, counts, 0 * mean, flags, np.arange(len(mean)), error)
+        found.append(Uncertainty(unseen, repeated, rms(y - np.average(y, weights=share))))
     return tuple(found)

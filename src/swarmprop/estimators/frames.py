@@ -52,7 +52,23 @@ def _is_missing(value: object) -> bool:
     return not isinstance(value, str) and str(value) in ("None", "nan", "<NA>", "NaT")
 
 
-def learn_encoding(frame: Any) -> Encoding | None:
+def with_nan_for_gaps(X: Any) -> Any:
+    """Numbers that are held as objects or text may spell a gap in ways that NumPy does not know."""
+    if hasattr(X, "iloc"):
+        text = [i for i, dtype in enumerate(X.dtypes) if dtype.kind == "O"] if X.ndim == 2 else []
+        X = X.copy() if text else X
+        for i in text:
+            X.isetitem(i, _numbers(X.columns[i], np.asarray(X.iloc[:, i])))
+    elif (
+        isinstance(X, list | np.ndarray)
+        and (values := np.asarray(X)).dtype == object
+        and values.size
+    ):
+        return np.where(np.vectorize(_is_missing)(values), np.nan, values)
+    return X
+
+
+def learn_encoding(frame: Any, unused: Indices) -> Encoding | None:
     """None if it is not a data frame with named columns and some categories."""
     refuse_times(frame)
     names = list(getattr(frame, "columns", ()))
@@ -61,6 +77,7 @@ def learn_encoding(frame: Any) -> Encoding | None:
     categories = {}
     for name in names:
         values = np.asarray(frame[name])
+        values = np.delete(values, unused[unused < len(values)])
         declared = str(frame[name].dtype).lower().startswith(("categor", "enum"))
         if declared or (values.dtype.kind in "OUT" and any(isinstance(v, str) for v in values)):
             labels = _labels(values, None if declared else ()).tidied(not declared)
@@ -120,7 +137,7 @@ def _numbers(name: str, values: np.ndarray) -> Floats:
     return numbers
 
 
-def columns_of(frame: Any, encoding: Encoding) -> list[Column]:
+def columns_of(frame: Any, encoding: Encoding, warn: bool = True) -> list[Column]:
     """The encoding's columns, found by name, with their categories matched."""
     if missing := [name for name in encoding.columns if name not in getattr(frame, "columns", ())]:
         raise ValueError(f"a model with categories needs a data frame with the columns {missing}")
@@ -132,7 +149,7 @@ def columns_of(frame: Any, encoding: Encoding) -> list[Column]:
             columns.append(_numbers(name, values))
             continue
         columns.append(column := encoding.match(name, _labels(values, known)))
-        for level in column.levels[len(known) :][:1]:
+        for level in column.levels[len(known) :][: int(warn)]:
             what = f"the unseen category {level!r}" if level else "a gap, unseen in training"
             warnings.warn(f"{name!r} has {what}, which gets the mean prediction", stacklevel=4)
     return columns

@@ -14,6 +14,7 @@ from swarmprop.statistics.domain import Domain
 from swarmprop.statistics.imputation import Imputer
 from swarmprop.statistics.intervals import Calibration
 
+PRIOR_GAPS = 4
 OLD_FILE = "this model's file is of an older format, and holds no {}; fit the model again"
 
 
@@ -61,9 +62,9 @@ class Model:
         return (self.domain.excess(self._fill(X)[0]) > 0) | self.new_gaps(X).any(axis=1)
 
     def margins(
-        self, X: Floats, level: float | None, unknown: Floats, threads: int | None = None
+        self, X: Floats, mean: Floats, level: float | None, unknown: Floats, threads: int | None
     ) -> Floats:
-        """What to add to ``predict`` for the two ends of an interval, as (rows, outputs, 2).
+        """What to add to the predicted ``mean`` for an interval's ends, as (rows, outputs, 2).
 
         With no ``level``, both are the standard deviation of a new reading. ``unknown`` is that of
         any further error.
@@ -72,13 +73,13 @@ class Model:
             raise ValueError(OLD_FILE.format("intervals"))
         filled, gaps = self._fill(X)
         inputs = inputs_for(self.predictor, filled, gaps)
-        mean, doubt = self.predictor.predict(inputs, threads), self.predictor.doubt(inputs, threads)
+        doubt = self.predictor.doubt(inputs, threads)
         credibility = self.predictor.credibility(inputs)
         # Just outside the data, the target may go on changing as fast as it typically does inside.
         beyond = np.outer(
             np.log1p(self.domain.excess(filled)), [u.spread for u in self.uncertainty]
         )
-        further = np.hypot(np.hypot(beyond, unknown), self._cost_of_new_gaps(X))
+        further = np.hypot(np.hypot(beyond, unknown), self._cost_of_gaps(X))
         margins = np.empty((*mean.shape, 2))
         for k, uncertainty in enumerate(self.uncertainty):
             unit = uncertainty.unseen.noise.unit
@@ -93,16 +94,23 @@ class Model:
                 margins[:, k] = unit * np.sign(squares) * np.sqrt(np.abs(squares))
         return margins
 
-    def _cost_of_new_gaps(self, X: Floats) -> Floats:
-        """By how much filling in the same inputs changes the predictions for training rows."""
+    def _cost_of_gaps(self, X: Floats) -> Floats:
+        """By how much filling in the same inputs changes the predictions for training rows.
+
+        It gives way to the calibration as an input has more gaps in training to calibrate on.
+        """
         assert self.domain
         assert self.imputer
-        missing, cost = self.new_gaps(X), np.zeros((len(X), len(self.uncertainty)))
+        missing, cost = np.isnan(X), np.zeros((len(X), len(self.uncertainty)))
+        if not missing.any():
+            return cost
+        whole, share = self.predict(examples := self.domain.examples()), np.ones(X.shape[1])
+        share[self.imputer.flagged] = PRIOR_GAPS / (PRIOR_GAPS - 1 + self.imputer.seen)
         for column in np.flatnonzero(missing.any(axis=0)):
-            rows = self.domain.examples()
-            whole = self.predict(rows)
-            rows[:, column] = np.nan
-            change = np.hypot.reduce(self.predict(rows) - whole) / np.sqrt(len(rows))
+            rows = np.where(np.arange(X.shape[1]) == column, np.nan, examples)
+            change = np.hypot.reduce(self.predict(rows) - whole) * np.sqrt(
+                share[column] / len(rows)
+            )
             cost[missing[:, column]] = np.hypot(cost[missing[:, column]], change)
         return cost
 

@@ -52,12 +52,12 @@ class Query(NamedTuple):
             outputs[self.guesses.rows] = self.guesses.mean
         return outputs
 
-    def margins(self, level: float | None) -> Floats:
+    def margins(self, mean: Floats, level: float | None) -> Floats:
         """As ``Model.margins``."""
         unknown = np.zeros((len(self.X), self.model.predictor.network.sizes[-1]))
         if self.guesses:
             unknown[self.guesses.rows] = self.guesses.spread
-        return self.model.margins(self.X, level, unknown, self.threads)
+        return self.model.margins(self.X, mean, level, unknown, self.threads)
 
     def extrapolates(self) -> Flags:
         outside = self.model.extrapolates(self.X)

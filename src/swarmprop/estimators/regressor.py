@@ -101,8 +101,10 @@ class SwarmRegressor(RegressorMixin, SwarmEstimator):  # type: ignore[misc]
     def predict(self, X: ArrayLike, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
         """The mean of the target; with ``return_std``, also a new reading's standard deviation."""
         query = self._query(X)
-        mean = self._shaped(query.predict())
-        return (mean, self._shaped(query.margins(None)[..., 1])) if return_std else mean
+        mean = query.predict()
+        if not return_std:
+            return self._shaped(mean)
+        return self._shaped(mean), self._shaped(query.margins(mean, None)[..., 1])
 
     def predict_interval(self, X: ArrayLike, level: float = 0.9) -> Floats:
         """The range that holds a new reading with this probability, and misses equally each way.
@@ -111,7 +113,8 @@ class SwarmRegressor(RegressorMixin, SwarmEstimator):  # type: ignore[misc]
         """
         check_number("predict_interval", "level", level, "(0, 1)")
         query = self._query(X)
-        return self._shaped(query.margins(level) + query.predict()[..., None])
+        mean = query.predict()
+        return self._shaped(mean[..., None] + query.margins(mean, level))
 
     def _shaped(self, outputs: Floats) -> Floats:
         return outputs[:, 0] if self._flat else outputs

@@ -135,9 +135,10 @@ def _imputer(part: Part, inputs: int) -> Imputer:
     mean, slope, low, high = (
         _numbers(part, k, (inputs,)) for k in ("mean", "slope", "low", "high")
     )
-    partner = _indices(part, "partner", inputs)
-    check_choice("gaps", "the number of partners", len(partner), [inputs])
-    return Imputer(mean, partner, slope, low, high, _indices(part, "flagged", inputs))
+    partner, flagged = (_indices(part, key, inputs) for key in ("partner", "flagged"))
+    seen = _indices(part, "seen", 2**62)
+    check_choice("gaps", "the lengths", (len(partner), len(seen)), [(inputs, len(flagged))])
+    return Imputer(mean, partner, slope, low, high, flagged, seen)
 
 
 def _domain(part: Part, inputs: int) -> Domain:

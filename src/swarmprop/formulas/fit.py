@@ -44,7 +44,7 @@ class LawFit:
         terms = [law.formula().terms for law in self.model.laws]
         parameters = np.array([1 + sum(1 + len(t.factors) for t in law) for law in terms])
         optimism = len(rows) / np.maximum(len(rows) - parameters, 1) - 1
-        points = normalising(rows.X).apply(sample.X)
+        points = normalising(rows.X).apply_bounded(sample.X)
         self.held_out = HeldOut(
             self.smooth + used[:, None] * optimism * (self.smooth - sample.y),
             np.zeros(self.smooth.shape),

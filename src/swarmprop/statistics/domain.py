@@ -9,6 +9,8 @@ import numpy as np
 
 from swarmprop._types import Floats
 from swarmprop.blas import one_blas_thread
+from swarmprop.statistics.folds import FOLDS
+from swarmprop.statistics.readings import rows_within
 from swarmprop.statistics.scaling import Scaling, normalising, varying
 
 MOST_ROWS, MOST_NUMBERS = 1000, 100_000  # that are kept to stand for the rest
@@ -50,9 +52,9 @@ class Domain:
     def excess(self, X: Floats) -> Floats:
         """How far outside each row lies, in standard deviations of the inputs; 0 if inside."""
         excess, step = np.empty(len(X)), max(256, NUMBERS_AT_ONCE // 16 // X.shape[1])
-        with one_blas_thread(), np.errstate(over="ignore", invalid="ignore"):
+        with one_blas_thread():
             for first in range(0, len(X), step):
-                Z = np.clip(self.scaling.apply(X[first : first + step]), -1e100, 1e100)
+                Z = self.scaling.apply_bounded(X[first : first + step])
                 beyond = np.linalg.norm(Z - np.clip(Z, self.low, self.high), axis=1)
                 excess[first : first + step] = np.maximum(beyond, self._past_radius(Z))
         return excess
@@ -70,23 +72,23 @@ class Domain:
 
 def fit_domain(X: Floats, rng: np.random.Generator) -> Domain:
     """``X`` has the distinct training rows, all of which end up inside, as far as room allows."""
-    most = int(np.clip(MOST_NUMBERS // X.shape[1], 50, MOST_ROWS))
+    most = rows_within(MOST_NUMBERS, X.shape[1], 50, MOST_ROWS)
     order = rng.permutation(len(X))
     scaling = normalising(X)
-    rows = scaling.apply(X[order[:most]])
-    low, high = scaling.apply(np.array([X.min(axis=0), X.max(axis=0)]))
+    rows = scaling.apply_bounded(X[order[:most]])
+    low, high = scaling.apply_bounded(np.array([X.min(axis=0), X.max(axis=0)]))
     # New rows overstep the range of old ones by a little, and by more if those are few.
     margin = (high - low) * np.clip(np.sqrt(X.shape[1] / len(X) / 5), 0.05, 0.3)
     margin[~varying(X)] += 1e-12
     distances = [np.zeros(1)]
-    for fold in range(4 if len(rows) >= 4 else 0):
-        held = np.arange(len(rows)) % 4 == fold
+    for fold in range(FOLDS if len(rows) >= FOLDS else 0):
+        held = np.arange(len(rows)) % FOLDS == fold
         metric = _Whitening(rows[~held])
         distances.append(_nearest(metric.apply(rows[held]), metric.apply(rows[~held]))[0])
     radius = float(np.quantile(np.concatenate(distances), COVERED, method="higher")) or 2.0
     domain = Domain(scaling, low - margin, high + margin, rows, len(rows), radius)
     rest = X[order[most : 100 * most]]
-    lonely = scaling.apply(rest[domain.excess(rest) > 0][:most])
+    lonely = scaling.apply_bounded(rest[domain.excess(rest) > 0][:most])
     return Domain(scaling, domain.low, domain.high, np.vstack([rows, lonely]), len(rows), radius)
 
 

@@ -10,6 +10,7 @@ from swarmprop._types import Flags, Floats, Indices
 from swarmprop.statistics.readings import hash_rows
 
 FOLDS = 4
+SORTED = 0.9  # the surplus of steps in one direction, so that a few rows may be out of place
 LEAST_CORRELATION = 0.3  # between successive residuals; less hardly flatters a model
 NEGLIGIBLE = 0.003  # a residual, as a share of the target's greatest deviation
 
@@ -52,7 +53,7 @@ def are_dependent(y: Floats, predictions: Floats, classes: Indices) -> bool:
     is taken alone, and a sorted target shows nothing.
     """
     steps = np.sign(np.diff(y[:, 0]))
-    if y.shape[1] == 1 and not steps.min(initial=0) < 0 < steps.max(initial=0):
+    if y.shape[1] == 1 and abs(steps.sum()) >= SORTED * np.abs(steps).sum():
         return False
     order = classes.argsort(kind="stable")
     residuals = ((y - predictions) / np.abs(y - y.mean(axis=0)).max())[order]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from swarmprop._types import Floats, Indices
+from swarmprop.statistics.readings import rows_within
 from swarmprop.statistics.scaling import central_range, standardising
 
 MOST_ROWS, MOST_NUMBERS = 4000, 2_000_000
@@ -19,6 +20,7 @@ class Imputer:
 
     Attributes:
         flagged: The inputs that had gaps in training. A model is told where those were filled.
+        seen: How many gaps each of those had.
     """
 
     mean: Floats
@@ -27,6 +29,7 @@ class Imputer:
     low: Floats
     high: Floats
     flagged: Indices
+    seen: Indices
 
     def _estimate(self, X: Floats, rows: Indices, columns: Indices) -> Floats:
         partner = self.partner[columns]
@@ -45,7 +48,7 @@ class Imputer:
 def fit_imputer(X: Floats) -> Imputer:
     """``X`` has its rows in no particular order."""
     inputs, flagged = X.shape[1], np.flatnonzero(np.isnan(X.min(axis=0)))
-    some = X[: int(np.clip(MOST_NUMBERS // inputs, 100, MOST_ROWS))].copy()
+    some = X[: rows_within(MOST_NUMBERS, inputs, 100, MOST_ROWS)].copy()
     known = ~np.isnan(some)
     for i in flagged:
         values = X[~np.isnan(X[:, i]), i]
@@ -64,4 +67,6 @@ def fit_imputer(X: Floats) -> Imputer:
         slope[block] = product / square * (product**2 / square > 4 + 2 * np.log(inputs))
     with np.errstate(over="ignore"):
         slope = np.nan_to_num(slope * scaling.scale / scaling.scale[partner], posinf=0, neginf=0)
-    return Imputer(scaling.shift, partner, slope, low, high, flagged)
+    return Imputer(
+        scaling.shift, partner, slope, low, high, flagged, np.isnan(X[:, flagged]).sum(axis=0)
+    )

@@ -31,8 +31,13 @@ class Noise:
     coefficients: Floats
 
     def deviation(self, prediction: Floats, gaps: Floats) -> Floats:
-        variance = _terms(prediction / self.unit, self.origin, gaps) @ self.coefficients
+        variance = _terms(_bounded(prediction / self.unit), self.origin, gaps) @ self.coefficients
         return np.asarray(self.unit * np.sqrt(variance + GRAIN**2))
+
+
+def _bounded(m: Floats) -> Floats:
+    """A mistyped input can give a prediction whose square would overflow."""
+    return np.clip(m, -1e50, 1e50)
 
 
 def _terms(m: Floats, origin: float, gaps: Floats) -> Floats:
@@ -47,7 +52,7 @@ def fit_noise(
     unit = rms(y) or 1.0
     origin = max(float(prediction.min()), float(y.min())) / unit
     some = slice(None, None, 1 + len(y) // MOST_ROWS)
-    m, weight = prediction[some] / unit, weight[some] / weight[some].mean()
+    m, weight = _bounded(prediction[some] / unit), weight[some] / weight[some].mean()
     terms, squares = _terms(m, origin, gaps[some]), (y[some] / unit - m) ** 2 + GRAIN**2
     best, least = np.zeros(terms.shape[1]), math.inf
     for form in FORMS[error]:
@@ -65,7 +70,7 @@ def precisions(predictions: Floats, y: Floats, weight: Floats, gaps: Floats, err
         return weight
     variance, used = np.zeros(len(y)), weight > 0
     for prediction, target in zip(predictions.T, y.T, strict=True):
-        noise = fit_noise(prediction[used], target[used], weight[used], gaps[used], error)
+        noise = fit_noise(prediction[used], target[used], np.ones(used.sum()), gaps[used], error)
         complete = noise.deviation(prediction, 0 * gaps)
         typical = rms(complete[used])
         growth = (complete / typical) ** 2

@@ -14,12 +14,14 @@ from swarmprop.statistics.noise import fit_noise
 from swarmprop.statistics.readings import Readings
 from swarmprop.statistics.scaling import SURVEYED, TRIMMED, central_range
 
-LEAST_GROSS = 5.0  # times the noise
+UNUSUAL, LEAST_GROSS = 3.0, 5.0  # times the noise
+TAIL = 0.05  # of the targets, at each end
 FINEST = 0.01  # of the targets' range. However exact the rest is, noise is taken to be this large
-MOST_GROSS = 0.2  # of the readings
+MOST_SUSPECTS = 0.2  # of the readings
 EDGE = 0.015  # of the settings, at each end of an input
 WILD = 1.5  # of remoteness
 LEAST_REPEATS = 3  # readings at a setting that can outvote one of their number
+MANY_COPIES = 10  # fewer readings that agree to the last digit may be a weight, and have one vote
 NEIGHBOURS, FLANK = 6, 0.1  # a peak's flanks are missed by this share of what its top is
 COINCIDENCE = 0.005  # the chance that some gross errors in a table pass for a peak
 MOST_DISTANCES = 10**9
@@ -74,35 +76,43 @@ class _Judge:
         self.repeated = readings.total(readings.count)[readings.setting] >= LEAST_REPEATS
 
     def by_model(self, held_out: HeldOut) -> Verdict:
-        at, y = self.readings.setting, self.y
-        prediction, far = held_out.predictions[at, self.output], held_out.remoteness[at] > 0
+        at = self.readings.setting
+        prediction, remoteness = held_out.predictions[at, self.output], held_out.remoteness[at]
+        far, misses = remoteness > 0, self.y - prediction
         gross, scale = self._weigh(self.noisy & ~far.all(), prediction)
-        misses = y - prediction
-        large = np.abs(misses) >= LEAST_GROSS * scale
-        agrees = np.abs(y - self.medians) <= np.abs(misses) / 2
-        excused = agrees & (self.readings.total(agrees * self.readings.count)[at] >= LEAST_REPEATS)
-        mistyped = np.zeros(len(y), dtype=bool)
+        sizes, mistyped = np.abs(misses) / scale, np.zeros(len(at), dtype=bool)
+        sizes[self._confirmed(misses)] = 0
         if far.any() and not far.all():
+            least, low, high, most = np.quantile(self.y[~far], [0, TAIL, 1 - TAIL, 1])
             # One slip cannot make both an input and the target extreme, the way the trend goes.
-            least, low, high, most = np.quantile(y[~far], [0, 0.05, 0.95, 1])
-            beyond = ((y < least) & (prediction < low)) | ((y > most) & (prediction > high))
-            excused |= far & beyond & (np.abs(y / 10 - prediction) > 3 * scale)
+            beyond = ((self.y < least) & (prediction < low)) | (
+                (self.y > most) & (prediction > high)
+            )
+            sizes[far & beyond & (np.abs(self.y / 10 - prediction) > UNUSUAL * scale)] = 0
             # But an ordinary target beside a wild input speaks of one, even where a model that
             # levels off happens to agree with it.
-            mistyped = (held_out.remoteness[at] > WILD) & (low < y) & (y < high) & ~self.repeated
-        if large.any():
-            excused |= _find_peaks(large & ~excused, misses, held_out, at)
-        sizes = np.abs(misses) / scale * ~excused
-        if large.any():
-            span, doubt = np.ptp(np.quantile(y, [0.05, 0.95])), held_out.doubt[at, self.output]
-            # At the edge of the data, a held-out prediction is an extrapolation.
-            doubt = np.maximum(doubt, _at_edge(held_out)[at] * span / 2 / LEAST_GROSS)
-            doubt[far] = 0  # but far beyond it, doubt is just what a mistyped input causes
-            # Two gross errors side by side cause it too, as is likely in a table that has others.
-            if np.count_nonzero(sizes / np.hypot(1, doubt / scale) >= LEAST_GROSS) > 1:
-                doubt = np.minimum(doubt, span / LEAST_GROSS)
-            sizes /= np.hypot(1, doubt / scale)
+            mistyped = (remoteness > WILD) & (low < self.y) & (self.y < high) & ~self.repeated
+        if (large := sizes >= LEAST_GROSS).any():
+            sizes[_find_peaks(large, misses, held_out, at)] = 0
+            sizes = self._allow_for_doubt(sizes, scale, held_out)
         return Verdict(gross & (sizes >= LEAST_GROSS) | mistyped, sizes)
+
+    def _confirmed(self, misses: Floats) -> Flags:
+        """Which readings have enough repeats on their side, against the model."""
+        agrees, count = np.abs(self.y - self.medians) <= np.abs(misses) / 2, self.readings.count
+        votes = np.where(agrees, np.where(count < MANY_COPIES, 1, count), 0.0)
+        return agrees & (self.readings.total(votes)[self.readings.setting] >= LEAST_REPEATS)
+
+    def _allow_for_doubt(self, sizes: Floats, scale: Floats, held_out: HeldOut) -> Floats:
+        at = self.readings.setting
+        span = np.ptp(np.quantile(self.y, [TAIL, 1 - TAIL])) / LEAST_GROSS
+        # At the edge of the data, a held-out prediction is an extrapolation.
+        doubt = np.maximum(held_out.doubt[at, self.output], _at_edge(held_out)[at] * span / 2)
+        doubt[held_out.remoteness[at] > 0] = 0  # but far out, a mistyped input is what causes it
+        # Two gross errors side by side cause it too, as is likely in a table that has others.
+        if np.count_nonzero(sizes / np.hypot(1, doubt / scale) >= LEAST_GROSS) > 1:
+            doubt = np.minimum(doubt, span)
+        return np.asarray(sizes / np.hypot(1, doubt / scale))
 
     def by_repeats(self) -> Verdict:
         # Copies show no scatter, and would make any real scatter look gross.
@@ -117,15 +127,15 @@ class _Judge:
         if not rows.any():
             return gross, scale
         y, m, gaps = self.y[rows], prediction[rows], self.gaps[rows]
-        span = float(np.ptp(np.quantile(y, [0.05, 0.95], method="nearest")))
-        fitted = fit_noise(m, y, self.readings.count[rows], gaps)
+        span = float(np.ptp(np.quantile(y, [TAIL, 1 - TAIL], method="nearest")))
+        fitted = fit_noise(m, y, np.ones(len(y)), gaps)
         # A gap costs at most the target's own spread, whatever the few rows that have it say.
         most = np.hypot(fitted.deviation(m, 0 * gaps), span / 3)
         noise = np.minimum(fitted.deviation(m, gaps), most)
         scale[rows] = np.hypot(noise, max(FINEST * span, self.grain))
         if (large := np.abs(y - m) >= LEAST_GROSS * scale[rows]).any():
             found = are_gross(y, m, noise, gaps, self.grain) & large
-            gross[rows] = found & (found.sum() <= max(1, MOST_GROSS * len(y)))
+            gross[rows] = found & (found.sum() <= max(1, MOST_SUSPECTS * len(y)))
         return gross, scale
 
 

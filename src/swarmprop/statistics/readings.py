@@ -9,6 +9,8 @@ import numpy as np
 
 from swarmprop._types import Flags, Floats, Indices
 
+MOST_COUNT = 1e9  # every larger weight is a whole number, or nearly so
+
 
 @dataclass(frozen=True, eq=False)
 class Sample:
@@ -26,6 +28,11 @@ class Sample:
 
     def at_most(self, rows: int, rng: np.random.Generator) -> Sample:
         return self if len(self) <= rows else self[rng.choice(len(self), rows, replace=False)]
+
+    def shares_of_rest(self) -> Floats:
+        """Each row's weight over that of all the others, as (rows, 1)."""
+        rest = np.maximum(self.weight.sum() - self.weight, 1e-9 * self.weight)
+        return np.asarray(self.weight / rest)[:, None]
 
     def mean(self, per_row: Floats) -> float:
         return float((per_row * self.weight).sum() / self.weight.sum())
@@ -100,12 +107,18 @@ def merge_repeats(X: Floats, y: Floats, weight: Floats) -> tuple[Readings, Indic
     of_row = np.full(len(X), -1)
     of_row[rows] = reading
     total = np.asarray(np.bincount(reading, weight[rows]), dtype=float)
-    count = np.bincount(reading).astype(float) if (weight % 1).any() else total
+    counted = not (weight % 1).any() and weight.max() < MOST_COUNT
+    count = total if counted else np.bincount(reading).astype(float)
     setting = (np.cumsum(new_setting) - 1)[new_reading]
     merged = Readings(
         X[rows[new_setting]], setting, y[rows[new_reading]], total / total.max(), count
     )
     return merged, of_row
+
+
+def rows_within(numbers: int, inputs: int, least: int, most: int) -> int:
+    """How many rows of this many inputs hold about that many numbers, within limits."""
+    return min(max(numbers // inputs, least), most)
 
 
 def hash_rows(X: Floats) -> np.ndarray[tuple[int], np.dtype[np.uint64]]:

@@ -14,10 +14,10 @@ import numpy as np
 
 from swarmprop._core import vectors
 from swarmprop._types import Floats, Indices
-from swarmprop.statistics.readings import Readings
+from swarmprop.statistics.readings import Readings, rows_within
 
 MOST_SETTINGS, MOST_NUMBERS = 2000, 200_000
-NEIGHBOURS = 20_000  # settings among which the nearest is sought
+SEARCHED = 20_000  # settings among which the nearest is sought
 CLEAR = 3.0  # standard deviations by which the misfit must exceed the pure error
 STEEPEST = 8
 ROWS_AT_ONCE = 128
@@ -86,14 +86,14 @@ def find_credible(
     lack_of_fit = np.maximum((n * misfit - pure_error).sum(axis=0) / n.sum(), 0)
     lack_of_fit[(n * misfit).mean(axis=0) <= chance * pure_error] = 0
     credibility = lack_of_fit / (lack_of_fit + pure_error / n) * np.ones(len(unit))
-    most = int(np.clip(MOST_NUMBERS // sample.X.shape[1], 100, MOST_SETTINGS))
+    most = rows_within(MOST_NUMBERS, sample.X.shape[1], 100, MOST_SETTINGS)
     chosen = np.argsort(-n[:, 0], kind="stable")[: most if lack_of_fit.any() else 0]
     return repeated[chosen], credibility[chosen]
 
 
 def reach_of(centres: Floats, settings: Floats) -> Floats:
     """The distance from each centre to the nearest other setting."""
-    others, reach = np.asfortranarray(np.vstack([centres, settings[:NEIGHBOURS]])), []
+    others, reach = np.asfortranarray(np.vstack([centres, settings[:SEARCHED]])), []
     for first in range(0, len(centres), ROWS_AT_ONCE):
         distances = vectors.city_block(centres[first : first + ROWS_AT_ONCE], others)
         reach.append(distances.min(axis=1, where=distances > 0, initial=centres.shape[1] * 10.0))

@@ -11,6 +11,7 @@ from swarmprop._types import Flags, Floats
 
 TRIMMED = 0.025  # of the values at each end, which may be mistyped
 SURVEYED = 20_000  # rows that are enough to see a column's shape
+WILDEST = 1e6
 CLEAR_SKEW = 0.1  # the gain in log-likelihood, per value, for which a column is warped
 
 
@@ -41,6 +42,12 @@ class Scaling:
         scaled = self.warp(values) - self.shift
         scaled /= self.scale
         return scaled
+
+    def apply_bounded(self, values: Floats) -> Floats:
+        """With wild values drawn in to where their squares cannot overflow."""
+        with np.errstate(over="ignore"):
+            scaled = self.apply(values)
+        return np.clip(scaled, -WILDEST, WILDEST, out=scaled)
 
     def undo(self, scaled: Floats) -> Floats:
         values = scaled * self.scale + self.shift
