@@ -16,7 +16,7 @@ from swarmprop.statistics.scaling import SURVEYED, TRIMMED, central_range
 
 UNUSUAL, LEAST_GROSS = 3.0, 5.0  # times the noise
 TAIL = 0.05  # of the targets, at each end
-FINEST = 0.01  # of the targets' range. However exact the rest is, noise is taken to be this large
+FINEST = 0.003  # of the targets' range: the least noise assumed, however exact the rest is
 MOST_SUSPECTS = 0.2  # of the readings
 EDGE = 0.015  # of the settings, at each end of an input
 WILD = 1.5  # of remoteness
@@ -82,18 +82,22 @@ class _Judge:
         gross, scale = self._weigh(self.noisy & ~far.all(), prediction)
         sizes, mistyped = np.abs(misses) / scale, np.zeros(len(at), dtype=bool)
         sizes[self._confirmed(misses)] = 0
+        # A target that is right but for its decimal point has no other excuse.
+        slipped = np.abs(self.y / 10 - prediction) < np.minimum(
+            UNUSUAL * scale, np.abs(prediction) / 2
+        )
         if far.any() and not far.all():
             least, low, high, most = np.quantile(self.y[~far], [0, TAIL, 1 - TAIL, 1])
             # One slip cannot make both an input and the target extreme, the way the trend goes.
             beyond = ((self.y < least) & (prediction < low)) | (
                 (self.y > most) & (prediction > high)
             )
-            sizes[far & beyond & (np.abs(self.y / 10 - prediction) > UNUSUAL * scale)] = 0
+            sizes[far & beyond & ~slipped] = 0
             # But an ordinary target beside a wild input speaks of one, even where a model that
             # levels off happens to agree with it.
             mistyped = (remoteness > WILD) & (low < self.y) & (self.y < high) & ~self.repeated
         if (large := sizes >= LEAST_GROSS).any():
-            sizes[_find_peaks(large, misses, held_out, at)] = 0
+            sizes[_find_peaks(large, misses, held_out, at) & ~slipped] = 0
             sizes = self._allow_for_doubt(sizes, scale, held_out)
         return Verdict(gross & (sizes >= LEAST_GROSS) | mistyped, sizes)
 
