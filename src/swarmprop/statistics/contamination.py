@@ -20,7 +20,7 @@ SHAPES = np.array([(0, 1e3), *product((0, -0.7, 0.7, -1.5, 1.5, -3, 3), (0.5, 1,
 PARAMETERS = (SHAPES[:, 0] != 0).astype(float) + (np.arange(len(SHAPES)) > 0)
 WILD_DENSITY = 1 / (2 * math.log(1e4))  # in asinh(residual): four decades on either side
 MOST_GROSS = 0.1  # of each kind; a greater share of the readings is a feature of the process
-ODDS = 2.0  # on its being a gross error, for a reading to be set aside
+ODDS = 4.0  # on its being a gross error, for a reading to be set aside
 ITERATIONS, MOST_ROWS = 15, 400
 
 

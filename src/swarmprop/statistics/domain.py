@@ -62,7 +62,9 @@ class Domain:
     def _past_radius(self, Z: Floats) -> Floats:
         white = self._metric.apply(Z)
         # Most rows are near one of the first few, which settles it.
-        far = np.flatnonzero(_nearest(white, self._whitened[:32])[0] > self.radius)
+        far = np.arange(len(Z))
+        for few in (16, 64, 256):
+            far = far[_nearest(white[far], self._whitened[:few])[0] > self.radius]
         distance, nearest = _nearest(white[far], self._whitened)
         past = np.zeros(len(Z))
         share = 1 - self.radius / np.maximum(distance, self.radius)
