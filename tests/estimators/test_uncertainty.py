@@ -185,3 +185,13 @@ def test_a_category_with_no_target_is_unseen(rng):
         model = fit(X, np.tile([1, 3, np.nan], 20) + 0.1 * rng.standard_normal(60))
     with pytest.warns(UserWarning, match="unseen category 'z'"):
         assert_allclose(model.predict(X[:3]), [1, 3, 2], atol=0.1)
+
+
+@with_gaps
+def test_a_classifier_is_not_sure_of_a_row_that_shows_nothing(rng):
+    labels = np.arange(300) % 3
+    X = 10 * labels[:, None] + rng.standard_normal((300, 2))
+    model = sp.SwarmClassifier(random_state=0).fit(X, labels)
+    nothing, half = model.predict_proba([[np.nan, np.nan], [np.nan, 20]])
+    assert_allclose(nothing, 1 / 3, atol=0.2)
+    assert half[2] > 0.9

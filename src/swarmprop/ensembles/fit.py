@@ -29,6 +29,7 @@ from swarmprop.statistics.repeats import Corrections, find_credible, reach_of
 from swarmprop.statistics.scaling import normalising, one_to_two, standardising, unscaled, varying
 
 FEW_ROWS = 4000  # of a longer table, a part is enough to choose the size and the decay on
+SLIGHT_LEVERAGE = 0.05
 SLIGHT_CHANGE = 0.5  # in the squared error, which would hardly move those choices or the shares
 
 
@@ -140,12 +141,16 @@ class StackFit:
             parts[MEAN] += (self.mean - self.y) * Sample(self.Z, self.y, weight).shares_of_rest()
             parts[KRIGING:MEAN] += self.mean
 
-        some = self.order[:MANY_ROWS]
-        shares = find_shares(parts[:, some], self.y[some], (weight * self.trust)[some], self.output)
-        blend = inverse_link(np.einsum("prk,pk->rk", parts, shares), self.output)
-        self.held_out = self.held_out._replace(
-            predictions=self.target_scaling.undo(blend), doubt=doubt, rates=self.tuned.rates
-        )
+        self.parts = parts
+        self.held_out = self.held_out._replace(doubt=doubt, rates=self.tuned.rates)
+        return self._share_out()
+
+    def _share_out(self) -> Floats:
+        """Return the shares, and make their blend the held-out predictions."""
+        some, weight = self.order[:MANY_ROWS], self.weight * self.trust
+        shares = find_shares(self.parts[:, some], self.y[some], weight[some], self.output)
+        blend = inverse_link(np.einsum("prk,pk->rk", self.parts, shares), self.output)
+        self.held_out = self.held_out._replace(predictions=self.target_scaling.undo(blend))
         return shares
 
     def _centred(self, inputs: Floats, most: Callable[[int], int]) -> tuple[Indices, Sample]:
@@ -164,6 +169,15 @@ class StackFit:
         ensemble = self.task.network, self._settle(), self.input_scaling, self.target_scaling
         if (shares := self.shares) is None:
             return Ensemble(*ensemble)
+        leverage = self.task.network.n_weights / len(self.order) / len(self.mean)
+        if self.output == "linear" and len(self.order) > FEW_ROWS and leverage < SLIGHT_LEVERAGE:
+            # The folds saw under half of so long a table, which sells the networks short. With so
+            # many rows to a weight, their own residuals need only a small allowance.
+            fitted = self.target_scaling.apply(
+                Ensemble(*ensemble).predict(self.X, self.trainer.threads)
+            )
+            self.parts[NETWORKS] = self.y + (fitted - self.y) / (1 - leverage)
+            shares = self._share_out()
         if changed:
             self.kriging, _ = kriging.solve(self._centred(self.Z, kriging.most_rows)[1], self.tuned)
             self.line, _ = linear.solve(self._centred(self.X, linear.most_rows)[1])

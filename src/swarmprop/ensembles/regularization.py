@@ -19,7 +19,8 @@ from swarmprop.statistics.readings import Sample
 
 STEP, LONGEST_STEP = 3.0, 1000.0
 WEAKEST, STRONGEST = 1e-20, 1e4
-#: Of the held-out loss, for the path to go on: where steps are cheap, and on a long table.
+#: Of the held-out loss, for the path to go on: as a rule, and where the gains of a long table
+#: come from ever more steps of a first-order descent.
 CLEAR_GAIN, COSTLY_GAIN, COSTLY_ROWS = 0.995, 0.97, 3000
 #: Under this held-out error the data is nearly exact, so descents are slow and local minima matter.
 QUIET, PATIENCE, RESTARTS = 1e-3, 3, 2
@@ -76,7 +77,7 @@ class Path:
         costly = len(self.rows) > COSTLY_ROWS
         first, enough = (
             -1 if best.proposal < best.strength or costly else 1,
-            COSTLY_GAIN if costly else CLEAR_GAIN,
+            COSTLY_GAIN if costly and not self.task.has_curvature else CLEAR_GAIN,
         )
         for direction in (first, -first):
             last, gains, stalls = best, 0, 0

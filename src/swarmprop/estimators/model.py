@@ -14,7 +14,7 @@ from swarmprop.statistics.domain import Domain
 from swarmprop.statistics.imputation import Imputer
 from swarmprop.statistics.intervals import Calibration
 
-PRIOR_GAPS = 4
+DONORS, LEAST_NOVELTY = 32, 0.1
 OLD_FILE = "this model's file is of an older format, and holds no {}; fit the model again"
 
 
@@ -44,7 +44,28 @@ class Model:
 
     def predict(self, X: Floats, threads: int | None = None) -> Floats:
         """The outputs, as (rows, outputs). NaN in ``X`` is a gap."""
-        return self.predictor.predict(inputs_for(self.predictor, *self._fill(X)), threads)
+        filled, gaps = self._fill(X)
+        outputs = self.predictor.predict(inputs_for(self.predictor, filled, gaps), threads)
+        if filled is not X and self.predictor.network.output != "linear":
+            self._hedge(outputs, X, filled, threads)
+        return outputs
+
+    def _hedge(self, probabilities: Floats, X: Floats, filled: Floats, threads: int | None) -> None:
+        """Where training had few such gaps, average over what they may hide, in place.
+
+        One filled value would be classified with as much confidence as a measured one.
+        """
+        assert self.domain
+        assert self.imputer
+        novelty = (np.isnan(X) * self.imputer.novelty).max(axis=1, keepdims=True)
+        if not len(rows := np.flatnonzero(novelty > LEAST_NOVELTY)):
+            return
+        missing, donors, mean = np.isnan(X[rows]), self.domain.examples()[:DONORS], np.zeros(1)
+        for donor in donors:  # each lends what filling in the same gaps would miss of it
+            guess, gaps = self.imputer.fill(np.where(missing, np.nan, donor))
+            inputs = inputs_for(self.predictor, filled[rows] + (donor - guess), 0 * gaps)
+            mean = mean + self.predictor.predict(inputs, threads) / len(donors)
+        probabilities[rows] += novelty[rows] * (mean - probabilities[rows])
 
     def _fill(self, X: Floats) -> tuple[Floats, Floats]:
         return self.imputer.fill(X) if self.imputer else (X, np.empty((len(X), 0)))
@@ -104,8 +125,7 @@ class Model:
         missing, cost = np.isnan(X), np.zeros((len(X), len(self.uncertainty)))
         if not missing.any():
             return cost
-        whole, share = self.predict(examples := self.domain.examples()), np.ones(X.shape[1])
-        share[self.imputer.flagged] = PRIOR_GAPS / (PRIOR_GAPS - 1 + self.imputer.seen)
+        whole, share = self.predict(examples := self.domain.examples()), self.imputer.novelty
         for column in np.flatnonzero(missing.any(axis=0)):
             rows = np.where(np.arange(X.shape[1]) == column, np.nan, examples)
             change = np.hypot.reduce(self.predict(rows) - whole) * np.sqrt(

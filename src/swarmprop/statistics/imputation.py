@@ -11,6 +11,7 @@ from swarmprop.statistics.readings import rows_within
 from swarmprop.statistics.scaling import central_range, standardising
 
 MOST_ROWS, MOST_NUMBERS = 4000, 2_000_000
+PRIOR_GAPS = 4
 COLUMNS_AT_ONCE = 256
 
 
@@ -30,6 +31,13 @@ class Imputer:
     high: Floats
     flagged: Indices
     seen: Indices
+
+    @property
+    def novelty(self) -> Floats:
+        """For each input, 1 if training had at most one gap in it, and less the more it had."""
+        novelty = np.ones(len(self.mean))
+        novelty[self.flagged] = PRIOR_GAPS / (PRIOR_GAPS - 1 + self.seen)
+        return novelty
 
     def _estimate(self, X: Floats, rows: Indices, columns: Indices) -> Floats:
         partner = self.partner[columns]
