@@ -12,6 +12,7 @@ from swarmprop._types import Floats
 from swarmprop.statistics.readings import Sample, rows_within
 from swarmprop.statistics.scaling import Scaling, standardising, varying
 
+ROWS_AT_ONCE = 2**15
 RIDGES = np.geomspace(1e-16, 100, 37)  # per row
 MOST_ROWS, MOST_NUMBERS = 20_000, 2_000_000  # more would hardly change it
 
@@ -44,6 +45,10 @@ class Linear:
     def predict(self, X: Floats) -> Floats:
         if self.is_constant:
             return self.intercepts + np.zeros((len(X), 1))
+        if len(X) > ROWS_AT_ONCE:
+            return np.vstack(
+                [self.predict(X[k : k + ROWS_AT_ONCE]) for k in range(0, len(X), ROWS_AT_ONCE)]
+            )
         scaled = self.scaling.apply(X)
         out: Floats = np.einsum("ri,ik->rk", np.ascontiguousarray(scaled), self.slopes)
         for product in self.products:

@@ -18,9 +18,9 @@ from swarmprop.ensembles.tasks import MOST_STARTS, Task
 from swarmprop.statistics.readings import Sample
 
 STEP, LONGEST_STEP = 3.0, 1000.0
+FIRST_PENALTY = 4e-4  # against the mean loss
 WEAKEST, STRONGEST = 1e-20, 1e4
-#: Of the held-out loss, for the path to go on: as a rule, and where the gains of a long table
-#: come from ever more steps of a first-order descent.
+#: Of the held-out loss, for the path to go on: where steps are cheap, and on a long table.
 CLEAR_GAIN, COSTLY_GAIN, COSTLY_ROWS = 0.995, 0.97, 3000
 #: Under this held-out error the data is nearly exact, so descents are slow and local minima matter.
 QUIET, PATIENCE, RESTARTS = 1e-3, 3, 2
@@ -73,11 +73,13 @@ class Path:
             losses = self.task.row_losses(self.held_out(members), self.rows.y)
             return float(self.weight * trust @ losses)
 
-        best = self._explore(self.task.first_strength, adapts=True)
+        # Least squares from a weak decay is slow to let go of idle inputs, the more so on many rows.
+        of_rows = FIRST_PENALTY * len(self.rows) * self.task.has_curvature
+        best = self._explore(max(self.task.first_strength, of_rows), adapts=True)
         costly = len(self.rows) > COSTLY_ROWS
         first, enough = (
             -1 if best.proposal < best.strength or costly else 1,
-            COSTLY_GAIN if costly and not self.task.has_curvature else CLEAR_GAIN,
+            COSTLY_GAIN if costly else CLEAR_GAIN,
         )
         for direction in (first, -first):
             last, gains, stalls = best, 0, 0

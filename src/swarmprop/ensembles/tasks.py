@@ -101,7 +101,7 @@ class Task:
 
     def refine(self, rows: Sample, decay: Floats, weights: Floats, effort: float = 1) -> Floats:
         iterations = round(effort * self._iterations(rows) * min(1, MANY_ROWS / len(rows)))
-        iterations = max(iterations, 2 if len(rows) > VERY_MANY_ROWS else 3)
+        iterations = max(iterations, 1 if len(rows) > VERY_MANY_ROWS else 3)
         return self.trainer.refine(
             self.problem(rows, decay), self._descent(rows, iterations), weights
         ).x
