@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 #: A fit's own held-out rows have also chosen its decay and shares. That flatters it unless there
 #: are this many settings, and this many for each input.
-ENOUGH_SETTINGS, ENOUGH_PER_INPUT = 300, 50
+ENOUGH_SETTINGS, ENOUGH_PER_INPUT = 300, 25
 MOST_REFITTED = 2000  # settings; of more, one part held out is enough
 FEW_SETTINGS = 32  # with repeats, so few are a designed experiment whose settings will come again
 

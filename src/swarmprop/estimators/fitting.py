@@ -71,12 +71,13 @@ def fit_model(
                 return LawFit(readings, gaps, trainer)
             return StackFit(readings, gaps, output, trainer)
 
-        fit, suspect = validate(readings), np.zeros(len(readings), dtype=bool)
         if regresses and settings.robust:
-            fit, suspect = _set_outliers_aside(fit, validate, readings, gaps)
+            fit, suspect = _set_outliers_aside(validate, readings, gaps)
+        else:
+            fit, suspect = validate(readings), np.zeros(len(readings), dtype=bool)
         sound = readings.without(suspect)
+        domain = fit_domain(filled[sound.sample.weight > 0] if suspect.any() else filled, rng)
         predictor = fit.finish(sound)
-        domain = fit_domain(filled if not suspect.any() else filled[sound.sample.weight > 0], rng)
         uncertainty = _calibrate(predictor, sound, gaps, fit, trainer) if regresses else ()
     suspects = np.flatnonzero(suspect[of_row] & (of_row >= 0))
     model = Model(predictor, imputer, domain, uncertainty)
@@ -86,7 +87,7 @@ def fit_model(
 
 
 def _set_outliers_aside(
-    fit: Fit, validate: Callable[[Readings], Fit], readings: Readings, gaps: Floats
+    validate: Callable[[Readings], Fit], readings: Readings, gaps: Floats
 ) -> tuple[Fit, Flags]:
     """Gross errors can spoil a fit enough to hide in it.
 
@@ -94,6 +95,7 @@ def _set_outliers_aside(
     cleared stays in.
     """
     left_out = cleared = np.zeros(len(readings), dtype=bool)
+    fit = validate(readings)
     untried: tuple[Flags, Fit] | None = None  # to go back to if all on trial are cleared
     for passes_left in reversed(range(MOST_PASSES)):
         gross, sizes = find_outliers(readings, fit.held_out, gaps)
@@ -103,10 +105,10 @@ def _set_outliers_aside(
         change = _share_of_error(suspect != left_out, ~suspect & ~left_out, readings, fit)
         if not trial.any() and ((suspect == left_out).all() or not fit.must_repeat(change)):
             break
-        last, left_out = (left_out, fit), suspect | trial
-        known = untried and (untried[0] == left_out).all()
-        fit = untried[1] if untried and known else validate(readings.without(left_out))
-        untried = last if trial.any() else None
+        earlier = untried[1] if untried and (untried[0] == suspect | trial).all() else None
+        untried, left_out = (left_out, fit) if trial.any() else None, suspect | trial
+        del fit  # which holds a copy of the table
+        fit = earlier or validate(readings.without(left_out))
     return fit, suspect
 
 

@@ -24,7 +24,7 @@ LEAST_REPEATS = 3  # readings at a setting that can outvote one of their number
 MANY_COPIES = 10  # fewer readings that agree to the last digit may be a weight, and have one vote
 NEIGHBOURS, FLANK = 6, 0.1  # a peak's flanks are missed by this share of what its top is
 COINCIDENCE = 0.005  # the chance that some gross errors in a table pass for a peak
-MOST_DISTANCES = 10**9
+MOST_SEARCHED, MOST_DISTANCES = 100_000, 10**9  # in the search for neighbours
 
 
 class HeldOut(NamedTuple):
@@ -172,7 +172,8 @@ def _find_peaks(large: Flags, misses: Floats, held_out: HeldOut, at: Indices) ->
     """Gross errors strike at random, so any whose neighbours miss the same way are a peak."""
     Z, rates = held_out.Z, held_out.rates
     rows, peaks = np.flatnonzero(large), np.zeros(len(large), dtype=bool)
-    others = np.arange(0, len(large), 1 + len(rows) * len(large) * len(rates) // MOST_DISTANCES)
+    searched = min(MOST_SEARCHED, MOST_DISTANCES // len(rows) // len(rates))
+    others = np.arange(0, len(large), 1 + len(large) // max(searched, 100))
     centres, count = np.asfortranarray(Z[at[others]] * rates), min(NEIGHBOURS, len(others) - 1)
     ordered = {sign: np.sort(sign * misses) for sign in (-1, 1)}
     for row in rows:
