@@ -73,7 +73,7 @@ class Path:
             losses = self.task.row_losses(self.held_out(members), self.rows.y)
             return float(self.weight * trust @ losses)
 
-        # Least squares from a weak decay is slow to let go of idle inputs, the more so on many rows.
+        # Least squares from a weak decay is slow to drop idle inputs, the more so on many rows.
         of_rows = FIRST_PENALTY * len(self.rows) * self.task.has_curvature
         best = self._explore(max(self.task.first_strength, of_rows), adapts=True)
         costly = len(self.rows) > COSTLY_ROWS
