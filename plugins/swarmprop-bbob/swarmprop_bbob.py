@@ -31,6 +31,8 @@ class BBOB(sp.Landscape):
 class Instance(sp.Problem):
     """One of COCO's instances, on [-5, 5] in each variable. It can be called on a point."""
 
+    trusted = True
+
     def __init__(self, number: int, dim: int, instance: int) -> None:
         import cocoex
 

@@ -22,6 +22,8 @@ class CEM(sp.Optimizer):
     elite: float = 0.2
     smoothing: float = 0.5
 
+    with_units = ()  # none of the options is a length
+
     def __post_init__(self) -> None:
         super().__post_init__()
         sp.checks.check_integer("cem", "size", self.size, 2)

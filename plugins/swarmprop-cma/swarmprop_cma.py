@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 import swarmprop as sp
 
 MOST_FULL = 2000  # variables; a full covariance costs their square in memory, and cube in time
+SPREAD = 1e-6  # the library stops at 1e-12 of this share of the first values' spread
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class CMA(sp.Optimizer):
     sigma: float = 0.2
     diagonal: bool = False
 
+    with_units = ()
     imports = ("cmaes",)
 
     def __post_init__(self) -> None:
@@ -50,15 +52,20 @@ class CMA(sp.Optimizer):
             seed=int(rng.integers(2**31)),
             population_size=self.size,
         )
+        size = 0.0
         while True:
             with sp.one_blas_thread():
                 offsets = np.array([strategy.ask() for _ in range(strategy.population_size)])
             x = _reflect(origin + offsets * (high - low), objective)
             fun = objective.evaluate(x)
             yield sp.Population(x, fun)
-            # Its test for convergence subtracts values, so it cannot be given infinity.
+            # Its test for convergence subtracts values, and takes them to be about 1 in size.
+            finite = fun[np.isfinite(fun)] / 2
+            size = size or (float(np.ptp(finite)) if len(finite) else 0.0)
+            with np.errstate(over="ignore"):
+                values = np.clip(fun / (SPREAD * size or 1.0), -1e300, 1e300)
             with sp.one_blas_thread():
-                strategy.tell(list(zip(offsets, np.clip(fun, -1e300, 1e300), strict=True)))
+                strategy.tell(list(zip(offsets, values, strict=True)))
                 if strategy.should_stop():
                     return
 

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import threading
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
 _lock = threading.Lock()
-_holders = 0  # the limit is the whole process's, so the last thread to leave lifts it
+_holds = Counter[int]()  # by thread; the limit is the whole process's, so the last to leave lifts it
 _saved: dict[Any, int] = {}
 
 
@@ -23,17 +25,43 @@ def _libraries(scipy_is_loaded: bool) -> list[Any]:
 
 
 def _hold(change: int) -> None:
-    global _holders
     with _lock:
-        _holders += change
-        if _holders:
+        _holds[thread := threading.get_ident()] += change
+        if not _holds[thread]:
+            del _holds[thread]
+        if _holds:
             for library in _libraries("scipy.linalg" in sys.modules):
                 if (threads := library.num_threads) != 1:
                     _saved[library] = threads
-                    library.set_num_threads(1)
-        while _saved and not _holders:
-            library, threads = _saved.popitem()
-            library.set_num_threads(threads)
+                    _set(library, 1)
+        while _saved and not _holds:
+            _set(*_saved.popitem())
+
+
+def _set(library: Any, threads: int) -> None:
+    """threadpoolctl obeys only the first thread that sets OpenBLAS's limit, until it is told not to.
+
+    So that neither our threads nor the user's are ignored, nobody keeps that right.
+    """
+    from threadpoolctl import OpenBLASController
+
+    OpenBLASController.clear_controlling_thread(force=True)
+    library.set_num_threads(threads)
+    OpenBLASController.clear_controlling_thread(force=True)
+
+
+def _after_fork() -> None:
+    """The child has one thread, and the others will never let go."""
+    for thread in _holds.keys() - {threading.get_ident()}:
+        del _holds[thread]
+    _lock.release()
+    _hold(0)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_after_fork
+    )
 
 
 @contextmanager

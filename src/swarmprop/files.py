@@ -1,13 +1,14 @@
-"""Writes files so that a failure leaves what was there before."""
+"""Writes files so that neither a failure nor another process spoils what was there."""
 
 from __future__ import annotations
 
 import os
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import BinaryIO, TextIO
 
 
 @contextmanager
@@ -34,6 +35,33 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[TextIO]:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def locked(file: BinaryIO, name: str) -> Iterator[None]:
+    """Keep others out of an open file. The system lifts the lock if this process dies."""
+    try:
+        _lock(file, True)
+    except (BlockingIOError, PermissionError):
+        raise ValueError(f"{name} is in use by another run; wait, or use a new path") from None
+    try:
+        yield
+    finally:
+        _lock(file, False)  # closing would not do, if a forked child has the file too
+
+
+def _lock(file: BinaryIO, on: bool) -> None:
+    if sys.platform == "win32":
+        import msvcrt
+
+        # Windows refuses to read locked bytes, so it is one that no file reaches.
+        os.lseek(file.fileno(), 2**40, os.SEEK_SET)
+        msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK if on else msvcrt.LK_UNLCK, 1)
+        os.lseek(file.fileno(), 0, os.SEEK_SET)
+    else:
+        import fcntl
+
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB if on else fcntl.LOCK_UN)
 
 
 def as_cell(value: object) -> object:

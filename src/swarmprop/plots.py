@@ -30,11 +30,8 @@ def learning_curve(axes: Axes, result: Result, others: Sequence[Result] = ()) ->
     for k, other in enumerate(others):
         label = "other searches" if k == 0 else None
         axes.plot(np.arange(1, other.nit + 1), other.history, color="0.85", lw=1, label=label)
-    names = list(dict.fromkeys(stage.name for stage in result.stages))
-    owners = np.repeat([names.index(s.name) for s in result.stages], [s.nit for s in result.stages])
-    owners = np.pad(owners, (0, max(0, result.nit - len(owners))))[: result.nit]
-    for k, name in enumerate(names or ["run"]):
-        shown = owners == k
+    for k, name in enumerate(dict.fromkeys(result.history_stage.tolist())):
+        shown = result.history_stage == name
         shown[:-1] |= shown[1:]  # joined to the iteration before
         values = np.where(shown, result.history, np.nan)
         marker = "." if result.nit < 30 else ""

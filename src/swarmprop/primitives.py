@@ -14,3 +14,4 @@ inside = vectors.inside
 keep_better = vectors.keep_better
 move_swarm = vectors.move_swarm
 norms = vectors.norms
+solve_positive = vectors.solve_positive

@@ -11,6 +11,7 @@ cdef class Predictions(Job):
     cdef const double* shift  # and scale, of each input; or NULL
     cdef const double* scale
     cdef bint averaged
+    cdef bint own_rows  # whether each candidate has the next X.count rows to itself
     cdef double* out
 
     cdef int do(self, Worker* worker, Py_ssize_t first, Py_ssize_t stop) except -1 nogil:
@@ -19,15 +20,18 @@ cdef class Predictions(Job):
         cdef real* sums = packed + plan.fields * TILE
         cdef real* prepared = sums + plan.outputs * TILE
         cdef Tile tile = Tile(plan, TILE, NULL, packed, worker.scratch, False)
-        cdef Py_ssize_t t, c, r
+        cdef Py_ssize_t item, t, own, c, r, tiles = padded(self.X.count) // TILE
         cdef const real* p
+        cdef Rows X = self.X
         set_ones(plan, tile.work, TILE, 1)
-        for t in range(first, stop):
-            pack_inputs(plan, self.X, t * TILE, packed)
+        for item in range(first, stop):
+            t, own = item % tiles, item // tiles
+            X.at = self.X.at + own * X.count * X.down
+            pack_inputs(plan, X, t * TILE, packed)
             if self.shift:
                 self.standardise(packed)
-            for c in range(self.count):
-                if t == first or self.count > 1:
+            for c in range(own, own + 1 if self.own_rows else self.count):
+                if item == first or self.count > 1:
                     tile.weights = prepare(plan, self.W + c * plan.n_weights, prepared)
                 forward(&tile, everything(plan))
                 p = predictions(&tile)
@@ -64,17 +68,21 @@ cdef class Predictions(Job):
         self.plan, self.X, self.W, self.count = plan, rows_of(layout.X), data(W), len(W)
         if self.averaged and not self.count:
             raise ValueError("there are no networks to average")
+        cdef Py_ssize_t parts = self.count if self.own_rows else 1
+        self.X.count //= max(1, parts)
         cdef cnp.npy_intp[3] shape = [self.count, self.X.count, plan.outputs]
         out = cnp.PyArray_EMPTY(3 - self.averaged, &shape[self.averaged], cnp.NPY_DOUBLE, False)
         self.out = data(out)
         self.scratch = (plan.columns + plan.fields + plan.outputs) * TILE + plan.n_prepared
-        self.run(padded(self.X.count) // TILE, self.count * plan.cost + 8 * plan.ones, threads)
+        cdef double cost = (1 if self.own_rows else self.count) * plan.cost + 8 * plan.ones
+        self.run(parts * (padded(self.X.count) // TILE), cost, threads)
         return out
 
 
-def predict(network, W, X, Py_ssize_t threads):
-    """The outputs of each row of W on X, as (candidates, rows, outputs)."""
+def predict(network, W, X, Py_ssize_t threads, bint own_rows=False):
+    """(candidates, rows, outputs), from each row of W on X or on its own equal part of X."""
     cdef Predictions job = Predictions.__new__(Predictions)
+    job.own_rows = own_rows
     return job.compute(Layout(network, X), W, threads)
 
 

@@ -55,6 +55,29 @@ cdef class Table:
                 total += tile[r]
         self.data.scale = 1 / (total * terms_per_row(plan))
 
+    def packed(self):
+        """Inputs that give a table of the same layout, and then the arguments of `unpack`."""
+        cdef const Plan* plan = self.data.plan
+        cdef Py_ssize_t i, size = padded(self.data.rows) * plan.fields * sizeof(real)
+        signs = new_matrix(2, plan.inputs)
+        signs[:] = 1
+        for i in range(plan.n_zero):
+            signs[0, plan.zero_at[i]] = 0
+        for i in range(plan.n_negative):
+            signs[1, plan.negative_at[i]] = -1
+        tiles = (<char*>self.data.tiles)[:size]
+        return signs, tiles, self.data.rows, self.data.scale, self.data.reach
+
+    def unpack(self, bytes tiles not None, Py_ssize_t rows, double scale, double reach):
+        """Take the rows of another table in place of these, before any use."""
+        cdef Py_ssize_t size = self.data.plan.fields * sizeof(real)
+        if rows < 1 or self.data.by_row != NULL or len(tiles) != int(padded(rows)) * int(size):
+            raise ValueError("the packed rows do not fit this table")
+        self.data.tiles = self.allocate(padded(rows))
+        memcpy(self.data.tiles, <char*>tiles, len(tiles))
+        self.data.rows, self.data.n_tiles = rows, padded(rows) // TILE
+        self.data.scale, self.data.reach = scale, reach
+
     def losses(self, W, cutoff=None):
         """Each row of W's loss, or infinity for some that are above their cutoff."""
         cdef Losses job = Losses.__new__(Losses)

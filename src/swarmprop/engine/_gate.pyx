@@ -1,4 +1,4 @@
-"""The objective's per-batch work: the budget, the bounds, the ranking and the best point."""
+"""The objective's per-batch work: the budget, the units, the bounds and the best point."""
 
 from libc.math cimport INFINITY, isfinite
 from libc.string cimport memcpy
@@ -14,6 +14,7 @@ include "arrays.pxi"
 
 cdef enum:
     MAX_IDLE = 1000  # iterations in a row that evaluate nothing, before a stage is ended
+    LOGGED = 4  # numbers in an iteration's line of the history
 
 
 class Stop(BaseException):
@@ -29,44 +30,51 @@ cdef inline double number(object value) except? -1:
 
 
 cdef class Gate:
-    """One stage's counts and limits. Whatever it counts, the stages around it count too."""
+    """One stage's counts and limits. Whatever it counts, the stages around it count too.
+
+    `evaluate` takes points in the stage's units. All else here is in the problem's own.
+    """
 
     cdef readonly object problem
     cdef readonly Gate parent
     cdef readonly Py_ssize_t dim, nfev, nit
     cdef readonly Py_ssize_t pending  # evaluations since the last iteration ended
-    cdef readonly double max_evals, max_iter, max_time, target, patience
+    cdef public double max_evals, max_iter, max_time, target
+    cdef readonly double patience
     cdef readonly double started, best_fun
-    cdef readonly object lower, upper
-    cdef object best
+    cdef readonly double first_fun  # the first finite value that it had as its best
+    cdef readonly object best  # the best point so far, which is read-only; or None
+    cdef object lower, upper
+    cdef cnp.ndarray origin, scale  # a stage's point u is origin + scale u; or both are None
+    cdef public Py_ssize_t label  # stands for this stage in the history
     cdef Py_ssize_t stale, idle
     cdef bint improved
     cdef public str halt  # a reason to stop that came from outside
     cdef public object observer  # the outermost gate's is called after each iteration
+    cdef public object on_alarm  # and this before it, once there have been `alarm` evaluations
+    cdef public double alarm
     cdef public list marks  # the iterations, last first, whose best points it keeps
     cdef readonly list snapshots
     cdef cnp.ndarray log
 
     def __cinit__(self):
-        self.best_fun, self.log, self.snapshots = INFINITY, new_matrix(32, 3), []
+        self.best_fun, self.log, self.snapshots = INFINITY, new_matrix(32, LOGGED), []
+        self.alarm = INFINITY
 
     def __init__(
-        self, problem, Gate parent,
+        self, problem, Gate parent, origin, scale,
         double max_evals, double max_iter, double max_time, double target, double patience,
     ):
-        """The first three limits must already be within what the parent has left."""
         if self.problem is not None:
             raise RuntimeError("a gate cannot be used again")
         self.problem, self.parent, self.dim = problem, parent, problem.dim
         self.lower, self.upper = problem.lower, problem.upper
+        if scale is not None:
+            self.origin = vector(origin, "origin", self.dim)
+            self.scale = vector(scale, "scale", self.dim)
         self.max_evals, self.max_iter, self.max_time = max_evals, max_iter, max_time
         self.target, self.patience = target, patience
         self.started = perf_counter()
-
-    @property
-    def best_x(self):
-        """The best point so far, or None before the first. It is read-only."""
-        return self.best
 
     @property
     def elapsed(self):
@@ -75,14 +83,25 @@ cdef class Gate:
     @property
     def progress(self):
         """From 0 to 1 through the stage, by whichever limit is nearest."""
-        cdef double spent = self.nfev / max(1, self.max_evals)
-        spent = max(spent, self.nit / max(1, self.max_iter))
+        cdef double spent = self.nfev / max(1, self.nfev + self.evals_left())
+        spent = max(spent, self.nit / max(1, self.nit + self.iterations_left()))
         if 0 < self.max_time < INFINITY:
             spent = max(spent, <double>self.elapsed / self.max_time)
         return min(1.0, spent)
 
+    cpdef double evals_left(self) noexcept:
+        """Stages that run side by side spend one budget, so every gate around has a say."""
+        cdef double left = max(0.0, self.max_evals - self.nfev)
+        return left if self.parent is None else min(left, self.parent.evals_left())
+
+    cpdef double iterations_left(self) noexcept:
+        cdef double left = self.max_iter - self.nit
+        return left if self.parent is None else min(left, self.parent.iterations_left())
+
     cdef bint out_of_time(self) except -1:
-        return self.max_time < INFINITY and self.elapsed >= self.max_time
+        if self.max_time == INFINITY:
+            return False
+        return self.elapsed >= self.max_time or self.parent is not None and self.parent.out_of_time()
 
     cpdef str stop_reason(self):
         """Why this stage must end now, or None."""
@@ -95,9 +114,9 @@ cdef class Gate:
             if gate.stale >= gate.patience:
                 return "patience"
             gate = gate.parent
-        if self.nfev >= self.max_evals:
+        if self.evals_left() <= 0:
             return "max_evals"
-        if self.nit >= self.max_iter:
+        if self.iterations_left() <= 0:
             return "max_iter"
         if self.nfev and self.out_of_time():
             return "max_time"
@@ -117,27 +136,36 @@ cdef class Gate:
             gate.stale = 0 if gate.improved or gate.best_fun == INFINITY else gate.stale + 1
             gate.improved, gate.pending = False, 0
             whole, gate = gate, gate.parent
-        whole.add_to_history()
+        whole.add_to_history(self.label)
+        if whole.nfev >= whole.alarm:
+            whole.on_alarm(self)
+            whole.amend_history()
         if whole.observer is not None:
             whole.observer(whole, self)
 
-    cdef int add_to_history(self) except -1:
+    cdef int add_to_history(self, Py_ssize_t label) except -1:
         if self.nit > cnp.PyArray_DIM(self.log, 0):
             self.log = np.concatenate([self.log, self.log])
-        cdef double* entry = data(self.log) + 3 * (self.nit - 1)
-        entry[0], entry[1], entry[2] = self.best_fun, self.nfev, self.elapsed
+        data(self.log)[LOGGED * self.nit - 1] = label
+        self.amend_history()
         if self.marks and self.marks[len(self.marks) - 1] == self.nit:
             self.snapshots.append((self.marks.pop(), self.best))
         return 0
 
+    cpdef amend_history(self):
+        """Count the evaluations since the last iteration as a part of it."""
+        cdef double* entry = data(self.log) + LOGGED * max(0, self.nit - 1)
+        entry[0], entry[1], entry[2] = self.best_fun, self.nfev, self.elapsed
+        self.pending = 0
+
     def history(self):
-        """The outermost gate's best value, evaluations and seconds, after each iteration."""
+        """The outermost gate's best value, evaluations, seconds and label, at each iteration."""
         return self.log[: self.nit].T.copy()
 
     def inherit(self, x, double fun):
         """Start from a point that an earlier stage evaluated."""
         x = vector(x, "x", self.dim)
-        self.best, self.best_fun = self.keep(data(x)), fun
+        self.best, self.best_fun, self.first_fun = self.keep(data(x)), fun, fun
 
     cdef object keep(self, const double* x):
         point = new_vector(self.dim)
@@ -177,6 +205,8 @@ cdef class Gate:
             if fun[best] < gate.best_fun or gate.best is None:
                 if point is None:
                     point = self.keep(x + best * self.dim)
+                if gate.best_fun == INFINITY:
+                    gate.first_fun = fun[best]
                 gate.best, gate.best_fun, gate.improved = point, fun[best], True
             gate = gate.parent
         return 0
@@ -206,9 +236,27 @@ cdef class Gate:
         """
         if (cnp.PyArray_NDIM(x) if cnp.PyArray_Check(x) else np.ndim(x)) == 1:
             return float(self.evaluate(np.atleast_2d(x), cutoff)[0])
+        return self.score(self.to_problem(x), cutoff)
+
+    cpdef to_problem(self, x):
+        """The (points, dim) array x, from the stage's units to the problem's."""
+        if self.scale is None:
+            return x
+        x = matrix(x if cnp.PyArray_CheckExact(x) else as_floats("x", x), "x", -1, self.dim)
+        cdef Py_ssize_t r, i, n = self.dim
+        out = new_matrix(len(x), n)
+        cdef const double* given = data(x)
+        cdef double* moved = data(out)
+        for r in range(len(x)):
+            for i in range(n):
+                moved[r * n + i] = data(self.origin)[i] + data(self.scale)[i] * given[r * n + i]
+        return out
+
+    cpdef score(self, x, cutoff=None):
+        """`evaluate`, for (points, dim) in the problem's units."""
         x = self.admit(x)
         cdef Py_ssize_t r, points = len(x)
-        cdef Py_ssize_t rows = <Py_ssize_t>min(points, self.max_evals - self.nfev)
+        cdef Py_ssize_t rows = <Py_ssize_t>min(points, self.evals_left())
         out = new_vector(points)
         for r in range(points):
             data(out)[r] = INFINITY

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable
 from contextlib import ExitStack
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,6 +17,9 @@ from swarmprop.engine.optimizer import Optimizer, name_of
 from swarmprop.problems.box import read_bounds, start_box
 from swarmprop.problems.function import Function
 from swarmprop.problems.problem import Problem
+
+if TYPE_CHECKING:
+    from swarmprop.problems.journal import Journal
 
 MAX_WORKERS = 1024
 
@@ -38,15 +41,17 @@ def read_problem(
         )
     if not callable(function):
         refuse("minimize", "the first argument", "a function or a Training", function)
-    if starts is None:
-        if bounds is None:
-            raise ValueError("minimize: give bounds, with a pair per variable, or a start x0")
-        box = read_bounds(bounds, None)
-        return Function(function, box, start_box(box), vectorized, jac)
-    if starts.ndim != 2 or not starts.size or not np.isfinite(starts).all():
+    if starts is None and bounds is None:
+        raise ValueError("minimize: give bounds, with a pair per variable, or a start x0")
+    if starts is not None and (starts.ndim != 2 or not starts.size or not np.isfinite(starts).all()):
         refuse("minimize", "x0", "one or more finite points", starts.tolist())
-    box = read_bounds(bounds, starts.shape[1])
-    return Function(function, box, start_box(box, starts[0]), vectorized, jac)
+    box = read_bounds(bounds, None if starts is None else starts.shape[1])
+    if (box[:, 0] == box[:, 1]).all():
+        raise ValueError(
+            "minimize: every variable is fixed, since its two bounds are equal. bounds takes a "
+            "(lower, upper) pair per variable, and not all lower bounds and then all upper ones"
+        )
+    return Function(function, box, start_box(box, starts), vectorized, jac)
 
 
 def read_starts(points: Floats, problem: Problem) -> Floats:
@@ -86,12 +91,12 @@ def equip(
     method: str,
     seed: Seed,
     stack: ExitStack,
-) -> tuple[Problem, Seed]:
+) -> tuple[Problem, Journal | None]:
     """Put a plain function on workers and behind a journal, until the stack closes."""
     if workers != -1:
         check_integer("minimize", "workers, if not -1,", workers, 1, MAX_WORKERS)
     if workers == 1 and journal is None:
-        return problem, seed
+        return problem, None
     if not isinstance(problem, Function):
         raise ValueError(
             f"minimize: workers and journal are for plain functions, got {problem!r}; "
@@ -103,7 +108,8 @@ def equip(
 
         function = stack.enter_context(on_workers(function, workers))
     if journal is None:
-        return function, seed
-    from swarmprop.problems.journal import journaled
+        return function, None
+    from swarmprop.problems.journal import open_journal
 
-    return stack.enter_context(journaled(function, journal, method, seed))
+    record = stack.enter_context(open_journal(function, journal, method, seed))
+    return record, record

@@ -1,28 +1,38 @@
-"""What ``minimize`` does when no method is named."""
+"""What ``minimize`` does when no method is named. docs/benchmarks.md has the measurements."""
 
 from __future__ import annotations
-
-import math
 
 from swarmprop.engine.limits import Limits
 from swarmprop.problems.problem import Problem
 
-GRADIENTS = 500
 EVALS_PER_VARIABLE, MOST_EVALS = 10_000, 1_000_000
 MOST_LM_WEIGHTS = 500  # an iteration's cost grows with their square, and L-BFGS's does not
+MOST_BFGS, MOST_MODELLED = 100, 15  # variables, for the same reason
+MODELLED_EVALS = 2000
 
 
 def default_run(problem: Problem, limits: Limits) -> tuple[str, Limits]:
     if problem.lacks("blocks"):
         if limits.endless:
             limits = limits._replace(max_evals=min(EVALS_PER_VARIABLE * problem.dim, MOST_EVALS))
-        if limits.max_evals == math.inf:
-            return "restart(de+lbfgs)", limits
-        # Half of a small budget goes to the descent, but only what it can use of a large one.
-        descent = min(limits.max_evals // 2, GRADIENTS * (problem.dim + 1))
-        return f"restart(de(max_evals={limits.max_evals - descent:.0f})+lbfgs)", limits
+        schemes = [
+            "restart(bfgs)" if problem.dim <= MOST_BFGS else "restart(lbfgs)",
+            "coordinate(sweeps=2)",
+            f"cmaes(sigma=0.15, growth=3{_surrogate(problem)})",
+            "cmaes(sigma=0.01, growth=1.2)",
+        ]
+        return f"portfolio({', '.join(schemes)}, shares=(1, 8, 6, 1))", limits
     if problem.lacks("gradient"):
         return "pso(topology=von_neumann)", limits
     small = not problem.lacks("least_squares") and problem.dim <= MOST_LM_WEIGHTS
     swarm = "pso(topology=ring, max_iter=50)" if limits.max_iter > 100 else "pso(topology=ring)"
     return f"{swarm}+{'lm' if small else 'lbfgs'}", limits
+
+
+def default_for_noise(problem: Problem) -> str | None:
+    """What takes over from that once a function proves noisy."""
+    return f"cmaes(sigma=0.15{_surrogate(problem)})" if problem.lacks("blocks") else None
+
+
+def _surrogate(problem: Problem) -> str:
+    return f", surrogate={MODELLED_EVALS}" if problem.dim <= MOST_MODELLED else ""

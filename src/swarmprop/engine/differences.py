@@ -1,4 +1,9 @@
-"""Finite differences that stay inside the bounds and the budget."""
+"""Finite differences whose steps follow the function's resolution.
+
+Forward differences serve for as long as one more evaluation bears them out. Then the resolution
+is measured, after More and Wild (2011), and central differences take each variable's step from its
+curvature, after Gill, Murray, Saunders and Wright (1983). All is in the problem's units.
+"""
 
 from __future__ import annotations
 
@@ -6,43 +11,193 @@ import math
 
 import numpy as np
 
-from swarmprop._types import Floats
+from swarmprop._types import Floats, Indices
 from swarmprop.engine._gate import Gate, Stop
+from swarmprop.problems.units import origin_and_scale
 
-STEP = math.sqrt(np.finfo(float).eps)
+FORWARD_STEP = math.sqrt(np.finfo(float).eps)
 NUMBERS_AT_ONCE = 2**20
+CLEAR = 30.0  # a difference means something if it is this many times its error
+STALE = 100.0  # an error is measured again when the gradient has shrunk by this factor
+STRIDE, ROUNDS = 100.0, 12  # a step changes by at most this factor, at most so many times
+OFFSETS = np.sqrt([0, 1, 3, 7, 17, 29, 47])  # uneven, so that rounding falls unevenly on them
+_UNEXPLAINED = np.linalg.svd(np.vander(OFFSETS, 3))[0][:, 3:].T  # what a parabola leaves of values
 
 
-def forward_differences(gate: Gate, x: Floats) -> tuple[float, Floats]:
-    """Each variable steps up, or down where a wall or a non-finite value is in the way."""
-    value = float(gate.evaluate(x[None])[0])
-    if value == math.inf:
-        return value, np.full(len(x), np.nan)
-    # A variable near zero steps by its box's scale, if that is under 1.
-    scale = np.minimum(1.0, np.abs(gate.problem.init).max(axis=1))
-    step = STEP * np.maximum(np.abs(x), scale)
-    up, down = np.minimum(x + step, gate.upper), np.maximum(x - step, gate.lower)
-    upwards = (x + step <= gate.upper) | (up - x >= x - down)
-    gradient = _slopes(gate, x, value, np.where(upwards, up, down))
-    blocked = ~np.isfinite(gradient)
-    if blocked.any():
-        other = np.where(blocked, np.where(upwards, down, up), x)
-        gradient[blocked] = _slopes(gate, x, value, other)[blocked]
-    return value, gradient
+class Differences:
+    """The gradients along one path, which stay inside the bounds and the budget."""
 
+    def __init__(self, gate: Gate) -> None:
+        self.gate, problem = gate, gate.problem
+        self.free = np.flatnonzero(problem.lower < problem.upper)
+        self.lower, self.upper = problem.lower[self.free], problem.upper[self.free]
+        self.origin, self.unit = origin_and_scale(problem.init[self.free])
+        self.steps: Floats | None = None  # of central differences, once they have taken over
+        self.resolution = 0.0  # the scatter of values about a smooth function
+        self.finest = 1e-12  # the least share of a variable's reach that it is measured over
+        self.recheck = math.inf  # at this size of gradient, or below
 
-def _slopes(gate: Gate, x: Floats, value: float, moved: Floats) -> Floats:
-    slopes = np.zeros(len(x))
-    free = np.flatnonzero(moved != x)
-    batch = max(1, NUMBERS_AT_ONCE // len(x))
-    for first in range(0, len(free), batch):
-        variables = free[first : first + batch]
-        points = np.tile(x, (len(variables), 1))
-        points[np.arange(len(variables)), variables] = moved[variables]
-        before = gate.nfev
-        values = gate.evaluate(points)
-        if gate.nfev - before < len(points):
-            raise Stop
+    def gradient(self, x: Floats, value: float) -> Floats:
+        if value == math.inf:
+            return np.full(len(x), np.nan)
+        slopes = self._forward(x, value) if self.steps is None else None
+        return self.central(x, value)[0] if slopes is None else self._whole(slopes)
+
+    def _forward(self, x: Floats, value: float) -> Floats | None:
+        at = x[self.free]
+        step = np.maximum(FORWARD_STEP * self._reach(at), self._least_step(at))
+        moved = self._inside(at + self._inwards(at, step) * step)
+        ends = along_each(self.gate, x, self.free, moved)
+        with np.errstate(all="ignore"):
+            rises, step = ends - value, moved - at
+            slopes = rises / step
+            if not (np.isfinite(slopes).all() and rises.all()):
+                return None
+            held = np.where(slopes > 0, at <= self.lower, at >= self.upper)
+            signal = np.abs(rises if held.all() else rises[~held]).max()
+            if signal > self.recheck:
+                return slopes
+            # One step back in all variables at once shows both rounding and curvature.
+            back = np.where(self._inside(at - step) == at - step, at - step, at + step / 2)
+        (end,) = self._values(x, back[None])
+        with np.errstate(all="ignore"):
+            error = abs(end - value - (slopes * (back - at)).sum()) / len(at) + math.ulp(value)
+        self.recheck = max(CLEAR * error, signal / STALE)
+        return slopes if signal > CLEAR * error else None
+
+    def central(self, x: Floats, value: float) -> tuple[Floats, Floats]:
+        """Each variable's slope and curvature."""
+        at = x[self.free]
+        if self.steps is None or self.recheck == math.inf:
+            spacing = self._measure_resolution(x, value)
+            if self.steps is None:
+                self.steps = np.maximum(FORWARD_STEP * self._reach(at), spacing)
+            self.recheck = 0.0
+        noise = max(self.resolution, math.ulp(value))
+        margin = max(CLEAR, (abs(value) / noise) ** (1 / 3))  # of a second difference over noise
+        least, most = self._least_step(at), self._reach(at)
+        # A start near zero says little about how far an open variable must go to matter.
+        farthest = np.where(np.isinf(self.lower) | np.isinf(self.upper), np.maximum(most, 1), most)
+        slopes, bends, todo = np.empty(len(at)), np.empty(len(at)), np.arange(len(at))
+        for _ in range(ROUNDS):
+            step = np.maximum(self.steps[todo], least[todo])
+            slopes[todo], bends[todo] = self._parabolas(x, value, todo, step)
+            with np.errstate(all="ignore"):
+                first = np.abs(slopes[todo]) * step / noise
+                second = np.abs(bends[todo]) * step * step / noise
+                factor = np.minimum(np.sqrt(margin / second), margin * margin / first)
+                factor = np.clip(np.nan_to_num(factor, nan=0), 1 / STRIDE, STRIDE)
+                unresolved = first + second < CLEAR / 3
+                limit = np.where(unresolved, farthest[todo], np.maximum(most[todo], step))
+                self.steps[todo] = np.clip(step * factor, least[todo], limit)
+            again = unresolved | (factor == 1 / STRIDE)
+            if not len(todo := todo[again & (self.steps[todo] != step)]):
+                break
+        with np.errstate(all="ignore"):
+            size = float(np.abs(slopes * self.unit).max(initial=0))
+        self.recheck = math.inf if size < self.recheck else self.recheck or size / STALE
+        return self._whole(slopes), self._whole(bends)
+
+    def _measure_resolution(self, x: Floats, value: float) -> Floats:
+        """From the closest points whose values differ. Returns how far apart they are."""
+        at = x[self.free]
+        reach = self._reach(at)
+        uneven = np.cos(np.arange(len(at)) * 2.4)  # so that no simple function is level along it
+        line = reach * self._inwards(at, reach, np.sign(uneven)) * (1 + np.abs(uneven)) / 2
+        spacing = max(self.finest, float((CLEAR * self._least_step(at) / reach).max()))
+        while spacing * CLEAR < 1:
+            if self._values(x, self._inside(at + spacing * line)[None])[0] != value:
+                break
+            spacing *= CLEAR
+        self.resolution, _ = self._scatter(x, value, spacing * line)
+        if self.steps is None and spacing < FORWARD_STEP:
+            # A ripple is smooth from very close. Unlike a real feature, it is no larger from far.
+            ripple, _ = self._scatter(x, value, FORWARD_STEP * line)
+            if ripple > STRIDE * self.resolution:
+                far, trend = self._scatter(x, value, 10 * CLEAR * FORWARD_STEP * line)
+                if far < CLEAR * ripple < trend:
+                    self.resolution, self.finest = ripple, FORWARD_STEP
+        return OFFSETS[-1] * spacing * reach  # type: ignore[no-any-return]
+
+    def _scatter(self, x: Floats, value: float, spacing: Floats) -> tuple[float, float]:
+        """How far the values along a line lie from a parabola, and how far they range."""
+        values = self._values(x, self._inside(x[self.free] + OFFSETS[1:, None] * spacing))
+        with np.errstate(all="ignore"):
+            scatter = np.abs((_UNEXPLAINED[:, 1:] * (values - value)).sum(axis=1)).mean()
+            return (float(scatter), float(np.ptp(values))) if scatter < math.inf else (0.0, 0.0)
+
+    def whole_steps(self) -> Floats:
+        assert self.steps is not None
+        return self._whole(self.steps)
+
+    def parabolas(self, x: Floats, value: float, share: float) -> tuple[Floats, Floats]:
+        """Each variable's slope and curvature, over this share of its reach."""
+        at = x[self.free]
+        step = np.maximum(share * self._reach(at), self._least_step(at))
+        slopes, bends = self._parabolas(x, value, np.arange(len(at)), step)
+        return self._whole(slopes), self._whole(bends)
+
+    def _parabolas(
+        self, x: Floats, value: float, which: Indices, step: Floats
+    ) -> tuple[Floats, Floats]:
+        """Slopes and curvatures, from a step each way, or from two on one side at a wall."""
+        variables, lower, upper = self.free[which], self.lower[which], self.upper[which]
+        at = x[variables]
         with np.errstate(over="ignore"):
-            slopes[variables] = (values - value) / (moved[variables] - x[variables])
-    return slopes
+            step = np.minimum(step, np.maximum(upper / 2 - at / 2, at / 2 - lower / 2))
+            up = np.where(at + step <= upper, at + step, at - 2 * step)
+            down = np.where(at - step >= lower, at - step, at + 2 * step)
+        moved = np.clip([up, down], lower, upper)
+        ends = along_each(self.gate, x, np.tile(variables, 2), moved.ravel()).reshape(2, -1)
+        with np.errstate(all="ignore"):
+            a, b = moved - at
+            left, right = (ends - value) / [a, b]
+            bend = 2 * (left - right) / (a - b)
+            whole = np.isfinite(bend)
+            slope = np.where(whole, left - bend * a / 2, np.where(np.isfinite(left), left, right))
+        return slope, np.where(whole, bend, 0.0)
+
+    def _reach(self, at: Floats) -> Floats:
+        return np.maximum(self.unit, np.abs(at - self.origin))
+
+    def _least_step(self, at: Floats) -> Floats:
+        return 4 * np.spacing(np.abs(at))
+
+    def _inside(self, at: Floats) -> Floats:
+        return np.minimum(np.maximum(at, self.lower), self.upper)
+
+    def _inwards(self, at: Floats, step: Floats, signs: Floats | float = 1.0) -> Floats:
+        """These signs, or those that lead away from a wall that is within a step."""
+        above, below = self.upper / 2 - at / 2, at / 2 - self.lower / 2
+        near = np.minimum(above, below) < step / 2
+        return np.where(near, np.where(above >= below, 1.0, -1.0), signs)
+
+    def _whole(self, free: Floats) -> Floats:
+        whole = np.zeros(self.gate.dim)
+        whole[self.free] = free
+        return whole
+
+    def _values(self, x: Floats, free: Floats) -> Floats:
+        points = x[None].repeat(len(free), axis=0)
+        points[:, self.free] = free
+        return score_all(self.gate, points)
+
+
+def along_each(gate: Gate, x: Floats, variables: Indices, moved: Floats) -> Floats:
+    """The value of x with each of these variables moved in turn."""
+    values, batch = np.empty(len(variables)), max(1, NUMBERS_AT_ONCE // len(x))
+    for first in range(0, len(variables), batch):
+        part = slice(first, first + batch)
+        points = x[None].repeat(len(variables[part]), axis=0)
+        points[np.arange(len(points)), variables[part]] = moved[part]
+        values[part] = score_all(gate, points)
+    return values
+
+
+def score_all(gate: Gate, points: Floats) -> Floats:
+    """Their values, unless the budget ends first."""
+    before = gate.nfev
+    values = gate.score(points)
+    if gate.nfev - before < len(points):
+        raise Stop
+    return values

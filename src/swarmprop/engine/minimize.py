@@ -4,26 +4,23 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
-from typing import Any
+from contextlib import ExitStack
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from swarmprop._types import Floats
 from swarmprop.checks import Seed, as_floats, read_seed, refuse
-from swarmprop.engine._gate import Stop
 from swarmprop.engine.arguments import check_needs, equip, read_marks, read_problem, read_starts
-from swarmprop.engine.defaults import default_run
+from swarmprop.engine.defaults import default_for_noise, default_run
 from swarmprop.engine.limits import Limits, read_limits
-from swarmprop.engine.objective import Objective
 from swarmprop.engine.optimizer import Optimizer
-from swarmprop.engine.population import Population
 from swarmprop.engine.progress import follow_run, progress_bar
 from swarmprop.engine.result import Result, Step
-from swarmprop.engine.run import Run
-from swarmprop.engine.runner import run_stage
 from swarmprop.engine.schemes import parse_scheme
+from swarmprop.engine.search import Search
+from swarmprop.problems.function import Diverted
 from swarmprop.problems.problem import Problem
 
 
@@ -35,6 +32,7 @@ def minimize(
     x0: ArrayLike | None = None,
     jac: Callable[[Floats], ArrayLike] | None = None,
     vectorized: bool = False,
+    noisy: bool | Literal["auto"] = "auto",
     max_evals: int | None = None,
     max_iter: int | None = None,
     max_time: float | None = None,
@@ -59,10 +57,12 @@ def minimize(
         function: A function of one point, or a problem such as ``Training``.
         bounds: One (lower, upper) pair per variable; None or infinity leaves a side open.
         method: A scheme such as ``"pso(size=40)+backprop"``, or an optimizer. "auto" is
-            ``restart(de+lbfgs)`` on a function, and a swarm then a descent on a network.
+            a portfolio on a function, and a swarm then a descent on a network.
         x0: A point, or (points, dim), to hand to the first stage.
         jac: The function's gradient at one point. Without it, finite differences are taken.
         vectorized: Call the function with (points, dim), for one value per point.
+        noisy: Whether the function gives other values at the same point. The result is then
+            chosen and measured by averaging. "auto" spends two evaluations or so on finding out.
         max_evals: The most evaluations. With no budget at all, each stage gets 1000
             iterations, or "auto" on a function 10,000 evaluations per variable, up to 1e6.
         max_iter: The most iterations, over all stages.
@@ -91,9 +91,9 @@ def minimize(
     )
     if method is None or method == "auto":
         scheme, limits = default_run(problem, limits)
-        optimizer, label = parse_scheme(scheme), "auto"
+        optimizer, for_noise, label = parse_scheme(scheme), default_for_noise(problem), "auto"
     else:
-        optimizer = parse_scheme(method)
+        optimizer, for_noise = parse_scheme(method), None
         label = "" if journal is None else str(optimizer)
     check_needs(optimizer, problem)
     if callback is not None and not callable(callback):
@@ -101,28 +101,24 @@ def minimize(
     if starts is not None:
         starts = read_starts(starts, problem)
 
-    run = Run(limits.patience, callback)
+    if isinstance(noisy, str) and noisy == "auto":
+        is_noisy = False if problem.trusted else None
+    elif isinstance(noisy, bool | np.bool_):
+        is_noisy = bool(noisy)
+    else:
+        refuse("minimize", "noisy", "True, False or 'auto'", noisy)
+    marks = None if snapshots is None else read_marks(snapshots)
+
     with ExitStack() as stack:
-        problem, seed = equip(problem, workers, journal, label, seed, stack)
-        rng = read_seed("minimize", seed)
-        if progress:
-            run.show = follow_run(stack.enter_context(progress_bar()))
-        whole = Objective(problem, None, limits._replace(patience=np.inf), run, "x0")
-        whole.marks = None if snapshots is None else read_marks(snapshots)
-        if callback or progress:
-            whole.observer = run.observe
-        _run(optimizer, whole, starts, rng)
-        return run.result(whole)
-
-
-def _run(
-    optimizer: Optimizer, whole: Objective, starts: Floats | None, rng: np.random.Generator
-) -> None:
-    try:
-        with suppress(Stop):
-            start = None if starts is None else Population(starts, whole.evaluate(starts))
-            run_stage(optimizer, whole, start, rng)
-    except KeyboardInterrupt:
-        whole.halt = "interrupted"
-    if whole.pending:
-        whole.end_iteration()
+        problem, record = equip(problem, workers, journal, label, seed, stack)
+        show = follow_run(stack.enter_context(progress_bar())) if progress else None
+        search = Search(problem, optimizer, for_noise, limits, is_noisy, marks, callback, show)
+        if record is None:
+            return search.run(starts, read_seed("minimize", seed))
+        try:
+            result = search.run(starts, record.rng, record.known)
+        except Diverted:
+            record.begin_leg()
+            result = search.run(starts, record.rng, record.known)
+        record.confirm(result.x)
+        return result

@@ -8,30 +8,52 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from swarmprop._types import Floats
+from swarmprop._types import Floats, Indices
 from swarmprop.checks import as_floats
 from swarmprop.engine._gate import Diverged, Gate
-from swarmprop.engine.differences import forward_differences
+from swarmprop.engine.differences import Differences, along_each
 from swarmprop.engine.limits import Limits
 from swarmprop.engine.population import Population
 from swarmprop.engine.run import Run
 from swarmprop.problems.problem import Problem
+from swarmprop.problems.units import Units
 
 MAX_TRIES = 1000
 MAX_POPULATION = 2**28  # numbers, so 2 GiB for each copy that an optimizer keeps
 
 
 class Objective(Gate):
-    """A stage's view of the problem. It owns the budget, the bounds and the best point.
+    """A stage's view of the problem. It owns the budget, the units, the bounds and the best point.
 
     Any method that evaluates may end the stage, by raising a ``BaseException``.
     """
 
     def __init__(
-        self, problem: Problem, parent: Objective | None, limits: Limits, run: Run, name: str = ""
+        self,
+        problem: Problem,
+        parent: Objective | None,
+        limits: Limits,
+        run: Run,
+        name: str,
+        units: Units,
     ) -> None:
-        super().__init__(problem, parent, *limits)
-        self.run, self.name, self.bounded = run, name, problem.bounded
+        super().__init__(problem, parent, units.origin, units.scale, *limits)
+        self.run, self.name, self.bounded, self.units = run, name, problem.bounded, units
+        self.label = run.labels.setdefault(name, len(run.labels))
+        #: One (lower, upper) row per variable, which may be infinite; and its two columns.
+        self.bounds, self.lower, self.upper = units.bounds, units.lower, units.upper
+        #: The finite box that ``sample`` draws from, in the same form.
+        self.init = units.init
+        #: Whether that box has been made 10 wide, which leaves the function's size to be found.
+        self.in_natural_units = units.natural
+        #: Called after each iteration of a stage inside this one, which waits until it returns.
+        self.pause: Callable[[], None] | None = None
+        self._pausing: list[Objective] = []
+        if parent is not None:
+            self._pausing = [parent, *parent._pausing] if parent.pause else parent._pausing
+        self.paused = 0.0  # seconds
+        self.is_leaf = True  # until a stage is run inside it
+        self._differences: Differences | None = None
         self._confirmed: set[str] = set()
         #: What the stage would hand over: the last one reported, unless a combinator sets it.
         self.population: Population | None = None
@@ -45,33 +67,35 @@ class Objective(Gate):
         return gate
 
     @property
-    def bounds(self) -> Floats:
-        """One (lower, upper) row per variable. They may be infinite."""
-        return self.problem.bounds
+    def best_x(self) -> Floats | None:
+        """The best point so far, or None before the first. It must not be changed."""
+        return None if self.best is None else self.units.from_problem(self.best)
 
     @property
-    def init(self) -> Floats:
-        """The finite box that ``sample`` draws from, in the same form."""
-        return self.problem.init
+    def noisy(self) -> bool:
+        """Whether the function is known, by now, to give other values at the same point."""
+        return self.run.noisy
 
     @property
     def remaining(self) -> Limits:
         """What is left of the budget, in each unit."""
-        return Limits(
-            self.max_evals - self.nfev, self.max_iter - self.nit, self.max_time - self.elapsed
-        )
+        return Limits(self.evals_left(), self.iterations_left(), self.max_time - self.elapsed)
 
     def offers(self, capability: str) -> bool:
         return self.problem.lacks(capability) is None
 
-    def sample(self, count: int, rng: np.random.Generator) -> Floats:
-        """``count`` points, drawn uniformly from ``init``."""
+    def require_room(self, count: int) -> None:
+        """Refuse a population of more points than memory should hold."""
         if count * self.dim > MAX_POPULATION:
             raise ValueError(
                 f"{self.name}: a population may hold at most {MAX_POPULATION:,} numbers, "
                 f"got {count:,} points of {self.dim:,}"
             )
-        return self.problem.sample(count, rng)
+
+    def sample(self, count: int, rng: np.random.Generator) -> Floats:
+        """``count`` points, drawn uniformly from ``init``."""
+        self.require_room(count)
+        return self.units.from_problem(self.problem.sample(count, rng))
 
     def clip(self, x: ArrayLike) -> Floats:
         """A copy of x inside the bounds."""
@@ -100,28 +124,47 @@ class Objective(Gate):
                 return x
         raise Diverged
 
+    def along_each(self, x: Floats, variables: Indices, moved: Floats) -> Floats:
+        """The value of x with each of these variables moved in turn, a few points at a time."""
+        origin, scale = self.units.origin, self.units.scale
+        if origin is not None and scale is not None:
+            moved = origin[variables] + scale[variables] * moved
+        return along_each(self, self.to_problem(x[None])[0], variables, moved)
+
     def gradient(self, x: ArrayLike) -> tuple[float, Floats]:
         """The value and gradient at one point.
 
-        An exact gradient counts as one evaluation, and finite differences as ``dim + 1``.
+        An exact gradient counts as one evaluation. Finite differences take about ``dim``, or
+        twice that where the function's resolution calls for central ones.
         """
         point = self._admit_for("gradient", x)
-        if not self.problem.exact_gradient:
-            return forward_differences(self, point)
-        value, gradient = self.problem.gradient(point)
-        return self.count(point, value), gradient
+        if self.problem.exact_gradient:
+            value, gradient = self.problem.gradient(point)
+            return self.count(point, value), self.units.slopes(gradient)
+        best, value = self.best, self.best_fun
+        if best is not None and value < math.inf and not self.noisy and self._is_best(x, point):
+            point = best
+        else:
+            (value,) = self.score(point[None]).tolist()
+        self._differences = self._differences or Differences(self)
+        return value, self.units.slopes(self._differences.gradient(point, value))
+
+    def _is_best(self, x: ArrayLike, point: Floats) -> bool:
+        """A change of units there and back may round, so either side can tell."""
+        return bool((point == self.best).all() or np.equal(x, self.best_x).all())
 
     def gauss_newton(self, x: ArrayLike) -> tuple[float, Floats, Floats]:
         """The value, the gradient and the Gauss-Newton Hessian, as one evaluation."""
         point = self._admit_for("least_squares", x)
         value, gradient, hessian = self.problem.gauss_newton(point)
-        return self.count(point, value), gradient, hessian
+        slopes = self.units.slopes
+        return self.count(point, value), slopes(gradient), slopes(slopes(hessian).T).T
 
     def _admit_for(self, capability: str, x: ArrayLike) -> Floats:
         if capability not in self._confirmed:
             self.problem.require(capability, self.name)
             self._confirmed.add(capability)
-        point: Floats = self.admit(as_floats("x", x)[None])[0]
+        point: Floats = self.admit(self.to_problem(as_floats("x", x)[None]))[0]
         return point
 
     def blocks(self, by: str) -> list[slice]:
@@ -161,3 +204,9 @@ class Objective(Gate):
         self.population = population
         self.end_iteration()
         self.check()
+        if self._pausing:
+            before = self.elapsed
+            for outer in self._pausing:
+                outer.pause()  # type: ignore[misc]
+            self.paused += self.elapsed - before
+            self.check()

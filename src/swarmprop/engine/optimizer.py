@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
+from numbers import Real
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -45,6 +46,10 @@ class Optimizer:
     #: Modules that ``search`` imports. They are loaded before a run's clock starts.
     imports: ClassVar[tuple[str, ...]] = ()
 
+    #: The options that are in the user's units, such as a step length. If one of them is given,
+    #: ``search`` works in those units. None stands for every option that takes real numbers.
+    with_units: ClassVar[tuple[str, ...] | None] = None
+
     def __post_init__(self) -> None:
         self.limits()
 
@@ -61,6 +66,20 @@ class Optimizer:
         """The stop options that are set."""
         given = {name: getattr(self, name) for name in STOP_OPTIONS}
         return read_limits(type(self).__name__.lower(), **given)
+
+    def in_users_units(self) -> bool:
+        """Whether it was given an option that would lose its meaning in natural units."""
+        return any(
+            field.name not in STOP_OPTIONS
+            and (value := getattr(self, field.name)) is not None
+            and (
+                field.name in self.with_units
+                if self.with_units is not None
+                else _is_real(value) and not isinstance(field.default, int)
+            )
+            and not np.array_equal(value, field.default)  # type: ignore[arg-type]
+            for field in fields(self)
+        )
 
     def parts(self) -> list[Optimizer]:
         """The optimizers among this one's options."""
@@ -81,6 +100,12 @@ class Optimizer:
             if repr(value := getattr(self, field.name)) != repr(field.default)
         ]
         return name_of(self) + (f"({', '.join(options)})" if options else "")
+
+
+def _is_real(value: object) -> bool:
+    if isinstance(value, tuple | list):
+        return any(map(_is_real, value))
+    return isinstance(value, Real | np.ndarray) and not isinstance(value, bool)
 
 
 def name_of(optimizer: Optimizer) -> str:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from swarmprop._types import Floats, Indices
+from swarmprop.engine.population import Population
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -22,8 +24,21 @@ MESSAGES = {
     "callback": "was stopped by the callback",
     "interrupted": "was interrupted",
     "diverged": "diverged: it met values that are not finite",
+    "noise": "found the function noisy, and gave way to a method for noise",
+    "false_convergence": (
+        "stopped where it could not go on, but a point close by is clearly lower; "
+        "check any jac, or try the default method"
+    ),
     "stalled": "kept iterating without evaluating anything",
 }
+
+
+class Estimate(NamedTuple):
+    """A point with its value, and that value's standard error."""
+
+    x: Floats
+    fun: float
+    error: float
 
 
 @dataclass(frozen=True)
@@ -44,20 +59,26 @@ class Stage:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
-    """The best point that was evaluated, and how the run went.
+    """The best point that was found, and how the run went.
 
     Attributes:
+        fun: The value at ``x``. For a noisy function, the mean of new readings there.
+        fun_error: The standard error of ``fun``, which is 0 for a function without noise.
+        population: What the last stage would hand over, best first.
         success: False if no value was finite, a ``target`` was missed, every stage diverged,
-            or the run was interrupted. Using up the budget is a normal end.
+            convergence was false, or the run was interrupted. Using up the budget is normal.
         status: Why the run ended, as one of the keys of ``MESSAGES``.
         history: The best value so far after each iteration.
         history_nfev: The evaluations so far after each iteration.
         history_time: The seconds so far after each iteration.
+        history_stage: The name of the optimizer that made each iteration.
         snapshots: The best point so far after each iteration that was asked for and reached.
     """
 
     x: Floats
     fun: float
+    fun_error: float
+    population: Population
     nfev: int
     nit: int
     success: bool
@@ -68,13 +89,15 @@ class Result:
     history: Floats
     history_nfev: Indices
     history_time: Floats
+    history_stage: NDArray[np.str_]
     snapshots: dict[int, Floats]
 
     def __repr__(self) -> str:
         names = "+".join(dict.fromkeys(stage.name for stage in self.stages))
         x = np.array2string(self.x, precision=6, threshold=12, prefix="    x: ")
         cost = f"{self.nfev:,} evaluations, {self.nit:,} iterations and {self.time:.3g} s"
-        lines = [self.message, f"fun: {self.fun:.10g}", f"  x: {x}", f" by: {names}, in {cost}"]
+        fun = f"{self.fun:.6g} +- {self.fun_error:.2g}" if self.fun_error else f"{self.fun:.10g}"
+        lines = [self.message, f"fun: {fun}", f"  x: {x}", f" by: {names}, in {cost}"]
         return "<Result: " + "\n  ".join(lines) + ">"
 
     def plot(self, axes: Axes | None = None) -> Axes:

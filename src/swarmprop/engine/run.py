@@ -11,10 +11,13 @@ import numpy as np
 
 from swarmprop._types import Floats
 from swarmprop.engine._gate import Gate
-from swarmprop.engine.result import MESSAGES, Result, Stage, Step
+from swarmprop.engine.population import Population
+from swarmprop.engine.result import MESSAGES, Estimate, Result, Stage, Step
 
 if TYPE_CHECKING:
     from swarmprop.engine.objective import Objective
+
+TARGET_ERRORS = 2  # a noisy result has missed its target if it is so many standard errors above
 
 
 @dataclass
@@ -25,6 +28,8 @@ class Run:
     callback: Callable[[Step], object] | None = None
     show: Callable[[Gate, Gate, str], None] | None = None
     stages: list[Stage] = field(default_factory=list)
+    labels: dict[str, int] = field(default_factory=dict)  # of the optimizers, in the history
+    noisy: bool = False
 
     def observe(self, whole: Gate, stage: Objective) -> None:
         """Tell the user of the end of an iteration."""
@@ -32,7 +37,7 @@ class Run:
             self.show(whole, stage, stage.name)
         if self.callback and whole.halt is None:
             step = Step(
-                _shown(whole, whole.best_x), whole.best_fun, whole.nfev, whole.nit, stage.name
+                _shown(whole, whole.best), whole.best_fun, whole.nfev, whole.nit, stage.name
             )
             try:
                 answer = self.callback(step)
@@ -41,21 +46,32 @@ class Run:
             if isinstance(answer, bool | np.bool_) and answer:
                 whole.halt = "callback"
 
-    def result(self, whole: Gate) -> Result:
-        status = whole.stop_reason() or (self.stages[-1].status if self.stages else "converged")
-        message, success = f"The run {MESSAGES[status]}.", status != "interrupted"
-        if whole.best_fun == math.inf:
+    def result(
+        self, whole: Gate, status: str, best: Estimate, target: float, members: Population | None
+    ) -> Result:
+        message = f"The run {MESSAGES[status]}."
+        success = status not in ("interrupted", "false_convergence")
+        if best.fun == math.inf:
             message, success = f"No finite value was found. {message}", False
-        elif whole.best_fun > whole.target > -math.inf:
+        elif best.fun - TARGET_ERRORS * best.error > target > -math.inf:
             message, success = f"The target was not reached. {message}", False
         elif self.stages and all(stage.status == "diverged" for stage in self.stages):
             success = False
         elif status == "diverged":
             message = f"{self.stages[-1].message}. The best point so far is kept."
-        fun, nfev, time = whole.history()
+        if self.noisy:
+            message += " The function is noisy, so fun is an estimate."
+        x = _shown(whole, best.x)
+        if members is None:
+            members = Population(np.empty((0, len(x))), np.empty(0))
+        else:
+            members = Population(whole.problem.to_user(members.x), members.fun)
+        fun, nfev, time, labels = whole.history()
         return Result(
-            x=_shown(whole, whole.best_x),
-            fun=whole.best_fun,
+            x=x,
+            fun=best.fun,
+            fun_error=best.error,
+            population=members,
             nfev=whole.nfev,
             nit=whole.nit,
             success=success,
@@ -66,6 +82,7 @@ class Run:
             history=fun,
             history_nfev=nfev.astype(np.intp),
             history_time=time,
+            history_stage=np.array(list(self.labels))[labels.astype(np.intp)],
             snapshots={nit: _shown(whole, x) for nit, x in whole.snapshots},
         )
 

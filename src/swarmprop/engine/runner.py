@@ -32,22 +32,26 @@ def run_stage(
     """
     objective.check()
     limits = _allot(optimizer, objective, stages_left)
-    stage = Objective(objective.problem, objective, limits, objective.run, name_of(optimizer))
-    stage.population = start
-    if start := hand_over(stage):
+    problem, run = objective.problem, objective.run
+    units = problem.own_units if optimizer.in_users_units() else problem.natural_units
+    stage = Objective(problem, objective, limits, run, name_of(optimizer), units)
+    objective.is_leaf = False
+    if start := start and _finite(start, objective).best(len(start)) or None:
         stage.inherit(start.x[0], start.fun[0])
+        start.x = units.from_problem(start.x)
         stage.population = start.best(len(start))
-    recorded = len(stage.run.stages)
 
     status = _drive(optimizer, stage, start, rng)
 
     if stage.pending:  # an iteration that was cut short
         stage.end_iteration()
-    if len(stage.run.stages) == recorded and not optimizer.parts():
-        record = Stage(stage.name, status, stage.best_fun, stage.nfev, stage.nit, stage.elapsed)
-        stage.run.stages.append(record)
-    objective.population = hand_over(stage)
-    return objective.population
+    if stage.is_leaf and not optimizer.parts():
+        time = stage.elapsed - stage.paused
+        run.stages.append(Stage(stage.name, status, stage.best_fun, stage.nfev, stage.nit, time))
+    if handed := hand_over(stage):
+        handed.x = objective.units.from_problem(handed.x)
+    objective.population = handed
+    return handed
 
 
 def _drive(
@@ -91,22 +95,30 @@ def _allot(optimizer: Optimizer, objective: Objective, stages_left: int) -> Limi
     return limits
 
 
-def hand_over(stage: Objective) -> Population | None:
-    """A copy of the stage's finite members, clipped and sorted, with its best point."""
+def hand_over(stage: Objective, with_best: bool = True) -> Population | None:
+    """The stage's finite members and its best point, best first, in the problem's units."""
+    members = _finite(stage.population, stage)
+    if not with_best or stage.best is None or stage.best_fun == math.inf:
+        return members.best(len(members)) or None
+    # The best point stands in for the first copy of itself, which a change of units may round.
+    close = np.abs(members.x / 2 - stage.best / 2) <= 2 * np.spacing(np.abs(stage.best) / 2)
+    keep = np.ones(len(members), dtype=bool)
+    keep[np.flatnonzero(close.all(axis=1))[:1]] = False
+    best = Population(stage.best[None], np.array([stage.best_fun]))
+    return best.join(Population(members.x[keep], members.fun[keep])).best(len(members) + 1)
+
+
+def _finite(members: Population | None, stage: Objective) -> Population:
+    """A copy of those that are finite, from the stage's units to the problem's, and clipped."""
     x, fun = np.empty((0, stage.dim)), np.empty(0)
-    if stage.population is not None:
-        x = np.atleast_2d(as_floats("Population.x", stage.population.x))
-        fun = np.atleast_1d(as_floats("Population.fun", stage.population.fun))
+    if members is not None:
+        x = np.atleast_2d(as_floats("Population.x", members.x))
+        fun = np.atleast_1d(as_floats("Population.fun", members.fun))
         if fun.ndim != 1 or x.shape != (len(fun), stage.dim):
             raise ValueError(
                 f"{stage.name}: a Population must have x of shape (points, {stage.dim}) and "
                 f"fun of shape (points,), got {x.shape} and {fun.shape}"
             )
-        x = stage.clip(x)
+        x = np.minimum(np.maximum(stage.to_problem(x), stage.problem.lower), stage.problem.upper)
     keep = np.isfinite(fun) & np.isfinite(x).all(axis=1)
-    if stage.best_x is None or stage.best_fun == math.inf:
-        return Population(x[keep], fun[keep]).best(len(fun)) if keep.any() else None
-    # The best point stands in for the first copy of itself.
-    keep[np.flatnonzero((x == stage.best_x).all(axis=1))[:1]] = False
-    best = Population(stage.best_x[None], np.array([stage.best_fun]))
-    return best.join(Population(x[keep], fun[keep])).best(len(fun) + 1)
+    return Population(x[keep], fun[keep])

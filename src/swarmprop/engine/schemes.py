@@ -54,23 +54,29 @@ def _construct(
 ) -> Optimizer:
     factory = installed().find("optimizer", name)
     signature = inspect.signature(factory)
-    options = sorted(signature.parameters, key=STOP_OPTIONS.__contains__)
+    parameters = signature.parameters
+    options = [name for name, p in parameters.items() if p.kind != p.VAR_KEYWORD]
+    options.sort(key=STOP_OPTIONS.__contains__)
     named = {str(keyword.arg): keyword.value for keyword in keywords}
     try:
         for option in named.keys() - options:
             raise TypeError(f"unknown option {option!r}")
+        if any(parameters[option].kind == inspect.Parameter.VAR_POSITIONAL for option in named):
+            raise TypeError("its schemes take no name")
         if len(named) < len(keywords):
             raise TypeError("an option is given twice")
         given = signature.bind(*arguments, **named).arguments
     except TypeError as error:
         raise ValueError(f"{name}: {error}; the options are {', '.join(options)}") from None
-    values = {
-        option: _build(node, depth + 1)
-        if "Optimizer" in str(signature.parameters[option].annotation)
-        else _literal(name, option, node)
-        for option, node in given.items()
-    }
-    optimizer: Optimizer = factory(**values)
+    several, values = [], dict[str, object]()
+    for option, node in given.items():
+        if parameters[option].kind == inspect.Parameter.VAR_POSITIONAL:
+            several = [_build(each, depth + 1) for each in node]
+        elif "Optimizer" in str(parameters[option].annotation):
+            values[option] = _build(node, depth + 1)
+        else:
+            values[option] = _literal(name, option, node)
+    optimizer: Optimizer = factory(*several, **values)
     return optimizer
 
 

@@ -49,7 +49,8 @@ class Classic(Landscape):
 class Instance(Problem):
     """A classic function with its ``bounds``, ``optimum`` and ``minimum``. It can be called."""
 
-    exact_gradient = True
+    exact_gradient = trusted = True
+    has_units = False
     minimum = 0.0
 
     def __init__(self, function: Classic, optimum: Floats, rotation: Floats | None) -> None:

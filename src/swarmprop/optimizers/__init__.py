@@ -2,20 +2,25 @@
 
 from swarmprop import Optimizer, hookimpl
 from swarmprop.optimizers.backprop import Backprop
+from swarmprop.optimizers.bfgs import BFGS
+from swarmprop.optimizers.cmaes import CMAES
+from swarmprop.optimizers.coordinate import Coordinate
 from swarmprop.optimizers.cpso import CPSO
 from swarmprop.optimizers.de import DE
 from swarmprop.optimizers.ga import GA
 from swarmprop.optimizers.lbfgs import LBFGS
 from swarmprop.optimizers.leapfrog import Leapfrog
 from swarmprop.optimizers.lm import LM
+from swarmprop.optimizers.portfolio import Portfolio
 from swarmprop.optimizers.pso import PSO
 from swarmprop.optimizers.refine import Refine
 from swarmprop.optimizers.restart import Restart
 
-__all__ = ["CPSO", "DE", "GA", "LBFGS", "LM", "PSO", "Backprop", "Leapfrog", "Refine", "Restart"]
+__all__ = ["BFGS", "CMAES", "CPSO", "DE", "GA", "LBFGS", "LM", "PSO", "Backprop", "Coordinate", "Leapfrog", "Portfolio", "Refine", "Restart"]
 
 
 @hookimpl
 def swarmprop_optimizers() -> dict[str, type[Optimizer]]:
-    kinds = [PSO, CPSO, GA, DE, Backprop, Leapfrog, LM, LBFGS, Restart, Refine]
+    searches = [PSO, CPSO, GA, DE, CMAES, Coordinate]
+    kinds = [*searches, Backprop, Leapfrog, LM, LBFGS, BFGS, Restart, Refine, Portfolio]
     return {kind.__name__.lower(): kind for kind in kinds}

@@ -11,9 +11,9 @@ import numpy as np
 from swarmprop import Diverged, Objective, Optimizer, Population
 from swarmprop._types import Floats
 from swarmprop.checks import check_integer, check_interval, check_number
-from swarmprop.optimizers.descent import Footing
+from swarmprop.optimizers.descent import Gradients
 
-AUTO_BATCH = 32
+LEARNING_RATE, AUTO_BATCH = 0.02, 32
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Backprop(Optimizer):
     the rows in a new random order.
 
     Attributes:
-        learning_rate: The step per unit of gradient of the mean loss over a batch.
+        learning_rate: The step per unit of gradient of the mean loss over a batch, 0.02 by default.
         momentum: The share of the last step that is kept.
         batch_size: Rows per step: 1 is pattern by pattern, and "full" or None all rows.
             "auto" is 32 on a network, and the whole gradient on any other problem.
@@ -32,14 +32,16 @@ class Backprop(Optimizer):
             random sign, so (0.5, 1.5) means +-[0.5, 1.5]. By default the problem's own.
     """
 
-    learning_rate: float = 0.02
+    learning_rate: float | None = None
     momentum: float = 0.9
     batch_size: int | str | None = "auto"
     init: tuple[float, float] | None = None
 
+    with_units = ("learning_rate", "init")
+
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_number("backprop", "learning_rate", self.learning_rate, "(0, inf)")
+        check_number("backprop", "learning_rate", self.learning_rate, "(0, inf)", optional=True)
         check_number("backprop", "momentum", self.momentum, "[0, 1)")
         if self.batch_size not in ("auto", "full", None):
             check_integer("backprop", "batch_size, if not 'auto' or 'full',", self.batch_size, 1)
@@ -73,7 +75,7 @@ class Backprop(Optimizer):
                 velocity,
                 rng,
                 batch_size=AUTO_BATCH if self.batch_size == "auto" else int(self.batch_size or 0),
-                learning_rate=self.learning_rate,
+                learning_rate=self.learning_rate or LEARNING_RATE,
                 momentum=self.momentum,
             )
             if loss == math.inf:
@@ -81,11 +83,12 @@ class Backprop(Optimizer):
             yield Population(x[None].copy(), np.array([loss]))
 
     def _descend(self, objective: Objective, x: Floats) -> Iterator[Population]:
-        footing, velocity, moved = Footing(objective), np.zeros_like(x), x
+        gradients, velocity, moved = Gradients(objective), np.zeros_like(x), x
+        rate = self.learning_rate or LEARNING_RATE
         while True:
-            x, loss, gradient = footing.gradient(objective.clip(moved))
+            x, loss, gradient = gradients.at(objective.clip(moved))
             velocity[x != moved] = 0  # a wall stops a weight
             yield Population(x[None], np.array([loss]))
             with np.errstate(all="ignore"):  # the gate ends the stage at a non-finite point
-                velocity = self.momentum * velocity - self.learning_rate * gradient
+                velocity = self.momentum * velocity - rate * gradient
                 moved = x + velocity

@@ -40,6 +40,8 @@ class DE(Optimizer):
     whole: float = 0.2
     tolerance: float = 1e-12
 
+    with_units = ()
+
     def __post_init__(self) -> None:
         super().__post_init__()
         check_integer("de", "size", self.size, 4, optional=True)

@@ -15,7 +15,7 @@ from swarmprop.optimizers import selection as rules
 from swarmprop.optimizers._genes import CROSSOVERS, cross, decode, mutate
 from swarmprop.optimizers.schedules import Schedule, check_schedule, value_at
 
-OPEN_SPAN = (-3.0, 3.0)
+OPEN_SPAN = (-3.0, 3.0)  # for a start within 1 of zero
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,8 @@ class GA(Optimizer):
         size: The number of individuals.
         bits: Bits per variable.
         span: The (low, high) range that the bits cover, inside the bounds. By default the
-            bounds, or (-3, 3) where a side is open. It is widened to cover the first generation.
+            bounds; or where a side is open, three times the starting box, and (-3, 3) on a
+            network. It is widened to cover the first generation.
         selection: "ranking" doubles the best fifth and drops the worst; also "random",
             "roulette", "baker" (one spin of the wheel) and "tournament".
         fitness: The wheel's slots: "spaced" equally by rank, or by the distance from the
@@ -51,6 +52,8 @@ class GA(Optimizer):
     crossover_rate: float = 0.7
     mutation_rate: Schedule | None = None
     elite: int = 0
+
+    with_units = ("span",)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -100,7 +103,11 @@ class GA(Optimizer):
         fresh = objective.sample(self.size - len(handed), rng)
         if self.span is None:
             closed = np.isfinite(objective.bounds).all(axis=1, keepdims=True)
-            low, high = objective.clip(np.where(closed, objective.bounds, OPEN_SPAN).T)
+            span = np.array(OPEN_SPAN)
+            if objective.in_natural_units:
+                low, high = objective.init.T[:, :, None] / 2
+                span = low + high + (high - low) * span
+            low, high = objective.clip(np.where(closed, objective.bounds, span).T)
         else:
             low, high = objective.clip(np.array(self.span)[:, None])
             strays = (fresh < low) | (fresh > high)

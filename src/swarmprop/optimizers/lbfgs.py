@@ -31,6 +31,7 @@ class LBFGS(Optimizer):
     tolerance: float = 1e-12
 
     needs = ("gradient",)
+    with_units = ()
     imports = ("scipy.optimize",)
 
     def __post_init__(self) -> None:
@@ -101,7 +102,8 @@ class _Descent:
         x = intermediate_result.x * self.length
         value = float(intermediate_result.fun) * self.length * self.slope
         last, self.last = self.last, Population(x[None], np.array([value]))
-        self.objective.report(self.last)
+        with users_blas_threads():
+            self.objective.report(self.last)
         # Near a least value of 0, the error of finite differences allows endless tiny steps.
         small = last.fun[0] - value < self.tolerance * abs(value) or bool(
             (np.abs(x / 2 - last.x / 2) <= self.tolerance * np.abs(x).max()).all()

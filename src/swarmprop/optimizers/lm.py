@@ -34,6 +34,7 @@ class LM(Optimizer):
     tolerance: float = 1e-8
 
     needs = ("least_squares",)
+    with_units = ()
     imports = ("swarmprop.optimizers._damping",)
 
     def __post_init__(self) -> None:

@@ -58,6 +58,8 @@ class PSO(Optimizer):
     boundary: str = "reflect"
     topology: str = "global"
 
+    with_units = ("max_velocity",)
+
     def __post_init__(self) -> None:
         super().__post_init__()
         name = type(self).__name__.lower()

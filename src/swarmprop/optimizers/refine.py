@@ -30,6 +30,7 @@ class Refine(Optimizer):
     distance: float = 0.01
 
     default_max_iter = None
+    with_units = ()
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -31,6 +31,7 @@ class Restart(Optimizer):
     times: int | None = None
 
     default_max_iter = None
+    with_units = ()
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -35,10 +35,22 @@ def read_bounds(bounds: Any, dim: int | None, name: str = "bounds") -> Floats:
     return box
 
 
-def start_box(bounds: Floats, centre: Floats | None = None) -> Floats:
-    """The bounds where both are finite. Elsewhere ``centre +- max(1, |centre|)``, moved inside."""
+def start_box(bounds: Floats, starts: Floats | None = None, least: float = 0.0) -> Floats:
+    """The bounds where both are finite. Elsewhere a box about the first start, or about zero.
+
+    It reaches as far as the starts are from zero, or else as far as the one bound is, so that it
+    is in the user's units. Only where all of those are zero does it reach 1.
+    """
     lower, upper = bounds.T
-    middle = np.clip(0.0 if centre is None else centre, lower, upper)
-    reach = np.maximum(1.0, np.abs(middle))
+    middle = np.clip(0.0 if starts is None else starts[0], lower, upper)
+    reach = np.abs(middle if starts is None else starts).reshape(-1, len(bounds)).max(axis=0)
+    reach = np.where(reach > 0, reach, np.abs(np.nan_to_num(bounds, posinf=0, neginf=0)).max(1))
+    reach = np.maximum(np.where(reach > 0, reach, 1.0), least)
     near = np.column_stack([np.maximum(middle - reach, lower), np.minimum(middle + reach, upper)])
     return np.where(np.isfinite(bounds).all(axis=1, keepdims=True), bounds, near)
+
+
+def frozen(array: Floats) -> Floats:
+    array = np.array(array, order="C")
+    array.flags.writeable = False
+    return array

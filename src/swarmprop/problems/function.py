@@ -12,6 +12,10 @@ from swarmprop.problems.problem import Problem
 Arrivals = Iterator[tuple[int, float]]  # rows and their values, as each is finished
 
 
+class Diverted(BaseException):
+    """A run has left the path of its journal, and must begin again from what that holds."""
+
+
 class Function(Problem):
     """The function only ever sees copies, so it may change or keep its argument."""
 

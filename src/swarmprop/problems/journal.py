@@ -1,13 +1,15 @@
 """A record of evaluations, so that a killed run need not pay for them again.
 
 A run is decided by its seed and its function's values. Started again, it asks for the same
-points, and gets the recorded answers. docs/files.md describes the format.
+points, and gets the recorded answers. If it asks for others, as after an upgrade, a new leg
+begins, which is handed all that is recorded. docs/files.md describes the format.
 """
 
 from __future__ import annotations
 
 import hashlib
 import json
+import math
 import os
 import random
 import sys
@@ -22,58 +24,121 @@ import numpy as np
 
 from swarmprop._types import Floats
 from swarmprop.checks import Seed, read_seed
-from swarmprop.problems.function import Arrivals, Function, Wrapper
+from swarmprop.files import locked
+from swarmprop.problems.function import Arrivals, Diverted, Function, Wrapper
 from swarmprop.problems.reach import Reach
 
 # A source of noise is in a new state at each start, and a noisy function cannot be checked.
 NOISE = (np.random.Generator, np.random.RandomState, random.Random, Iterator)
-FORMAT, VERSION = "swarmprop-journal", 1
+FORMAT, VERSION = "swarmprop-journal", 2
+OPENING = json.dumps({"format": FORMAT})[:-1].encode()
 SECONDS_PER_SYNC = 1.0
 
 
-class Journaled(Wrapper):
+class Journal(Wrapper):
+    """The function behind its journal.
+
+    Attributes:
+        rng: The generator of the present leg.
+        known: The points and values of the legs before it, if any.
+    """
+
     def __init__(self, inner: Function, file: BinaryIO, path: Path) -> None:
         super().__init__(inner)
         self.file, self.path = file, path
-        # A queue per point, because a noisy function gives a new value each time.
-        self.answers: defaultdict[tuple[str, bytes], deque[Any]] = defaultdict(deque)
+        self.code = Reach(_is_users, NOISE).digest((inner.function, inner.jac))
+        self.codes: set[str] = set()  # of the functions that have written to it
+        self.records: list[tuple[str, Floats, Any]] = []  # as it was opened: kind, point, answer
+        self.leg, self.leg_start = 0, 0  # its number, and its first record
         self.doubted: set[str] = set()  # kinds of record to check, since the code has changed
+        self.confirmed: set[tuple[str, bytes]] = set()
         self.synced = time.monotonic()
 
-    def recall(self, kind: str, x: Floats) -> Any:
-        answers = self.answers.get((kind, _digest(x.tobytes())))
-        if not answers:
-            return None
-        self._confirm(kind, x, answers[0])
-        return answers.popleft()
+    def open(self, scheme: str, seed: Seed) -> None:
+        first = self.file.readline()
+        saved = self._read_header(first)
+        entropy = saved.get("entropy", np.random.SeedSequence().entropy)
+        self.rng = read_seed("minimize", entropy if seed is None else seed)
+        self.seed = _digest(repr(self.rng.bit_generator.state).encode()).hex()
+        run = {"method": scheme, "bounds": _digest(self.bounds.tobytes()).hex(), "seed": self.seed}
+        if not saved:
+            self.file.truncate(0)
+            self.codes.add(self.code)
+            header = {"format": FORMAT, "version": VERSION, **run, "entropy": entropy}
+            self._write({**header, "code": self.code})
+        else:
+            if saved["version"] == 1:  # it left out options that had the defaults of its day
+                run["method"] = scheme.partition("(")[0]
+                saved["method"] = str(saved.get("method")).partition("(")[0]
+            if changed := " and ".join(name for name in run if saved.get(name) != run[name]):
+                raise ValueError(
+                    f"the journal {self.path} is of another run's {changed}; use a new path"
+                )
+            self.codes.add(str(saved.get("code")))
+            self._load(len(first))
+        self._rewind()
+        self.changed = self.codes != {self.code}
+        self.doubted = {"fun", "jac"} if self.changed else set()
+        finite = [r for r in self.records if r[0] == "fun" and math.isfinite(r[2])]
+        if self.changed and finite:  # before more is paid for
+            self._check(*min(finite, key=lambda record: record[2]))
 
-    def write(self, record: dict[str, Any]) -> None:
-        self.file.write(json.dumps(record).encode() + b"\n")
-        self.file.flush()
-        if time.monotonic() - self.synced > SECONDS_PER_SYNC:
-            os.fsync(self.file.fileno())
-            self.synced = time.monotonic()
+    def begin_leg(self) -> None:
+        self.leg, self.leg_start = self.leg + 1, len(self.records)
+        self._write({"leg": self.leg})
+        self._rewind()
+
+    def confirm(self, x: Floats) -> None:
+        """Check a result against the function as it is now, if that may have changed."""
+        for kind, point, answer in self.records if self.changed else ():
+            if kind == "fun" and point.tobytes() == x.tobytes():
+                return self._check(kind, point, answer)
+
+    def _rewind(self) -> None:
+        # A queue per point, because a noisy function gives a new value each time.
+        self.answers: defaultdict[tuple[str, bytes], deque[Any]] = defaultdict(deque)
+        for kind, point, answer in self.records:
+            self.answers[_key(kind, point)].append(answer)
+        ahead = self.records[self.leg_start :]
+        self.ahead = {_key(kind, point) for kind, point, _ in ahead if kind == "fun"}
+        self.known: tuple[Floats, Floats] | None = None
+        if self.leg:
+            self.rng = np.random.default_rng([int(self.seed, 16), self.leg])
+            past = [record for record in self.records[: self.leg_start] if record[0] == "fun"]
+            values = np.array([value for _, _, value in past])
+            points = np.array([point for _, point, _ in past]).reshape(-1, self.dim)
+            self.known = points, np.where(np.isfinite(values), values, np.inf)
+
+    def _recall(self, kind: str, x: Floats) -> Any:
+        if not (answers := self.answers.get(key := _key(kind, x))):
+            return None
+        if kind in self.doubted and np.isfinite(answers[0]).all():
+            self._check(kind, x, answers[0])
+            self.doubted.remove(kind)
+        self.ahead.discard(key)
+        return answers.popleft()
 
     def arrivals(self, x: Floats) -> Arrivals:
         new = []
         for row, point in enumerate(x):
-            if (value := self.recall("fun", point)) is None:
+            if (value := self._recall("fun", point)) is None:
                 new.append(row)
             else:
                 yield row, value
-        if new:
-            for i, value in self.inner.arrivals(x[new]):
-                self.write({"x": x[new[i]].tolist(), "fun": value})
-                yield new[i], value
+        if new and self.ahead:
+            raise Diverted
+        for i, value in self.inner.arrivals(x[new]) if new else ():
+            self._write({"x": x[new[i]].tolist(), "fun": value})
+            yield new[i], value
 
     def slope(self, x: Floats) -> Floats:
-        if (gradient := self.recall("jac", x)) is None:
+        if (gradient := self._recall("jac", x)) is None:
             gradient = self.inner.slope(x).tolist()
-            self.write({"x": x.tolist(), "jac": gradient})
+            self._write({"x": x.tolist(), "jac": gradient})
         return np.array(gradient)
 
-    def _confirm(self, kind: str, point: Floats, recorded: Any) -> None:
-        if kind not in self.doubted or not np.isfinite(recorded).all():
+    def _check(self, kind: str, point: Floats, recorded: Any) -> None:
+        if (key := _key(kind, point)) in self.confirmed or not np.isfinite(recorded).all():
             return
         now = (
             self.inner.slope(point) if kind == "jac" else next(self.inner.arrivals(point[None]))[1]
@@ -83,56 +148,67 @@ class Journaled(Wrapper):
                 f"the journal {self.path} is of another function: it has the {kind} {recorded} "
                 f"where this one gives {now}; use a new path"
             )
-        self.doubted.remove(kind)
+        self.confirmed.add(key)
 
-    def load(self, size: int) -> None:
-        """Read the records after the header's ``size`` bytes, and drop a last one that is torn."""
+    def _write(self, record: dict[str, Any]) -> None:
+        if self.code not in self.codes and "x" in record:
+            self.codes.add(self.code)
+            self._write({"code": self.code})
+        self.file.write(json.dumps(record).encode() + b"\n")
+        self.file.flush()
+        if time.monotonic() - self.synced > SECONDS_PER_SYNC:
+            os.fsync(self.file.fileno())
+            self.synced = time.monotonic()
+
+    def _read_header(self, line: bytes) -> dict[str, Any]:
+        """Empty if there is none, or if a full disk cut it short."""
+        if not line.endswith(b"\n") and OPENING.startswith(line[: len(OPENING)]):
+            return {}
+        try:
+            header: dict[str, Any] = json.loads(line)
+            if header["format"] != FORMAT or not line.endswith(b"\n"):
+                raise ValueError
+            newer = header["version"] > VERSION
+        except (ValueError, KeyError, TypeError):
+            raise ValueError(f"{self.path} exists, and is not a swarmprop journal") from None
+        if newer:
+            raise ValueError(f"the journal {self.path} is of a newer version; upgrade swarmprop")
+        return header
+
+    def _load(self, size: int) -> None:
+        """Read the lines after the header's ``size`` bytes, and drop a last one that is torn."""
         for number, line in enumerate(self.file, start=2):
             if not line.endswith(b"\n"):
                 break
             try:
-                record = json.loads(line)
-                kind = "jac" if "jac" in record else "fun"
-                point = np.array(record["x"], dtype=float).reshape(self.dim)
-                answer = np.array(record[kind], dtype=float).reshape(
-                    point.shape if kind == "jac" else ()
-                )
+                self._read(json.loads(line))
             except (ValueError, KeyError, TypeError):
                 raise ValueError(f"the journal {self.path} is damaged at line {number}") from None
-            self.answers[kind, _digest(point.tobytes())].append(answer.tolist())
             size += len(line)
         self.file.truncate(size)
 
+    def _read(self, record: dict[str, Any]) -> None:
+        if "code" in record:
+            self.codes.add(record["code"])
+        elif "leg" in record:
+            self.leg, self.leg_start = self.leg + 1, len(self.records)
+        else:
+            kind = "jac" if "jac" in record else "fun"
+            point = np.array(record["x"], dtype=float).reshape(self.dim)
+            answer = np.array(record[kind], dtype=float).reshape(self.dim if kind == "jac" else ())
+            self.records.append((kind, point, answer.tolist()))
+
 
 @contextmanager
-def journaled(
+def open_journal(
     function: Function, path: str | os.PathLike[str], scheme: str, seed: Seed
-) -> Iterator[tuple[Function, Seed]]:
-    """Yield the function with its journal, and the seed: the journal's own, if none is given."""
-    with Path(path).open("a+b") as file:
+) -> Iterator[Journal]:
+    """Without a seed, the run has the journal's own."""
+    with Path(path).open("a+b") as file, locked(file, f"the journal {path}"):
         file.seek(0)
-        journal, first = Journaled(function, file, Path(path)), file.readline()
-        saved = _read_header(first, path) if first else {}
-        entropy = saved.get("entropy", np.random.SeedSequence().entropy)
-        seed = entropy if seed is None else seed
-        state = read_seed("minimize", seed).bit_generator.state
-        run = {
-            "method": scheme,
-            "bounds": _digest(function.bounds.tobytes()).hex(),
-            "seed": _digest(repr(state).encode()).hex(),
-        }
-        code = Reach(_is_users, NOISE).digest((function.function, function.jac))
-        if not saved:
-            journal.write(
-                {"format": FORMAT, "version": VERSION, **run, "entropy": entropy, "code": code}
-            )
-        elif changed := [name for name in run if saved.get(name) != run[name]]:
-            names = " and ".join(changed)
-            raise ValueError(f"the journal {path} is of another run's {names}; use a new path")
-        else:
-            journal.load(len(first))
-            journal.doubted = set() if saved.get("code") == code else {"fun", "jac"}
-        yield journal, seed
+        journal = Journal(function, file, Path(path))
+        journal.open(scheme, seed)
+        yield journal
 
 
 def _is_users(package: str) -> bool:
@@ -141,17 +217,8 @@ def _is_users(package: str) -> bool:
     return not installed and package not in ("swarmprop", *sys.stdlib_module_names)
 
 
-def _read_header(line: bytes, path: object) -> dict[str, Any]:
-    try:
-        header: dict[str, Any] = json.loads(line)
-        if header["format"] != FORMAT or not line.endswith(b"\n"):
-            raise ValueError
-        newer = header["version"] > VERSION
-    except (ValueError, KeyError, TypeError):
-        raise ValueError(f"{path} exists, and is not a swarmprop journal") from None
-    if newer:
-        raise ValueError(f"the journal {path} is of a newer version; upgrade swarmprop")
-    return header
+def _key(kind: str, point: Floats) -> tuple[str, bytes]:
+    return kind, _digest(point.tobytes())
 
 
 def _digest(content: bytes) -> bytes:

@@ -81,13 +81,21 @@ class Network:
     ) -> Floats:
         """Outputs as (rows, outputs), or (candidates, rows, outputs) for a matrix of weights.
 
-        A row that overflows, or has a non-finite input, gets non-finite outputs.
+        With X of (candidates, rows, inputs), each candidate gets its own rows, as controllers
+        in a simulation do. A row that overflows, or is not finite, gets non-finite outputs.
         """
-        W = as_floats("weights", weights)
+        W, rows = as_floats("weights", weights), as_floats("X", X)
         kernels = network_kernels(read_dtype("predict", dtype))
-        outputs = kernels.predict(
-            self, W[None] if W.ndim == 1 else W, self.inputs(X), read_threads("predict", threads)
-        )
+        threads = read_threads("predict", threads)
+        if rows.ndim == 3:
+            if W.ndim != 2 or rows.shape[::2] != (len(W), self.sizes[0]):
+                raise ValueError(
+                    f"X of (candidates, rows, {self.sizes[0]}) needs a row of weights for each "
+                    f"candidate, got X of shape {rows.shape} and weights of shape {W.shape}"
+                )
+            outputs = kernels.predict(self, W, rows.reshape(-1, self.sizes[0]), threads, True)
+            return outputs.reshape(*rows.shape[:2], self.sizes[-1])
+        outputs = kernels.predict(self, W[None] if W.ndim == 1 else W, self.inputs(rows), threads)
         return outputs[0] if W.ndim == 1 else outputs
 
     def inputs(self, X: ArrayLike) -> Floats:

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
 from swarmprop._types import Floats
 from swarmprop.checks import check_choice
 from swarmprop.primitives import fill_uniform
+from swarmprop.problems.box import frozen
+from swarmprop.problems.units import Units
 
 CAPABILITIES = {
     "gradient": "a gradient",
@@ -29,14 +32,28 @@ class Problem:
     exact_gradient = False
     #: Whether ``score`` evaluates no point before it is asked for, so a batch can be left.
     lazy = False
+    #: Whether it is known to have no noise, and any gradient to be right. If not, a run spends
+    #: a few evaluations on looking for noise and on confirming convergence.
+    trusted = False
+    #: Whether its variables may be in any units. If not, optimizers see them as they are.
+    has_units = True
     #: The least value, if it is known.
     minimum: float | None = None
 
     def __init__(self, bounds: Floats, init: Floats) -> None:
         self.dim = len(bounds)
-        self.bounds, self.init = _frozen(bounds), _frozen(init)
-        self.lower, self.upper = _frozen(bounds.T)
+        self.bounds, self.init = frozen(bounds), frozen(init)
+        self.lower, self.upper = frozen(bounds.T)
         self.bounded = bool(np.isfinite(bounds).any())
+
+    @cached_property
+    def own_units(self) -> Units:
+        return Units(self.bounds, self.init, natural=False)
+
+    @cached_property
+    def natural_units(self) -> Units:
+        """What optimizers work in, unless they are given a length."""
+        return Units(self.bounds, self.init, natural=True) if self.has_units else self.own_units
 
     def score(self, x: Floats, cutoff: Floats | None) -> Floats | Iterator[float]:
         """The value of each row: a new array, or an iterator if each one takes a while.
@@ -84,11 +101,5 @@ class Problem:
         return points
 
     def to_user(self, x: Floats) -> Floats:
-        """A point of the search as the user sees it, in a new array."""
+        """A point of the search, or a row for each of several, as the user sees it, in a copy."""
         return x.copy()
-
-
-def _frozen(array: Floats) -> Floats:
-    array = np.array(array, order="C")
-    array.flags.writeable = False
-    return array

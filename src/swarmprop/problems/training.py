@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 from itertools import accumulate, pairwise
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -49,7 +49,7 @@ class Training(Problem):
             by least squares. Bounds then cover only the hidden weights.
     """
 
-    exact_gradient = True
+    exact_gradient, has_units = True, False
 
     def __init__(
         self,
@@ -68,7 +68,7 @@ class Training(Problem):
     ) -> None:
         if not isinstance(network, Network):
             refuse("Training", "network", "a Network", network)
-        self.network, self.loss = network, loss
+        self.network, self.loss, self.trusted = network, loss, not callable(loss)
         self.dtype, self.threads = read_dtype("Training", dtype), read_threads("Training", threads)
         self.penalty = read_penalty(penalty, network.n_weights)
         self.solve_output = solve_output
@@ -106,6 +106,20 @@ class Training(Problem):
             return cast("Table", PythonLoss(self.loss, predict, y.copy(), given, self.penalty))
         share = weights / weights.max()
         return kernels.Table(self.network, X, y, share, self.loss, self.penalty, self.threads)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The core's table belongs to one build, so its numbers travel without it."""
+        return vars(self) | ({} if callable(self.loss) else {"_table": self._table.packed()})
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if not callable(self.loss):
+            signs, *contents = state["_table"]
+            y, share = np.zeros((len(signs), self.network.sizes[-1])), np.ones(len(signs))
+            self._table = network_kernels(self.dtype).Table(
+                self.network, signs, y, share, self.loss, self.penalty, self.threads
+            )
+            self._table.unpack(*contents)
 
     def __repr__(self) -> str:
         return f"Training({self.network}, rows={self.rows}, loss={self.loss!r})"
@@ -153,8 +167,10 @@ class Training(Problem):
     def to_user(self, x: Floats) -> Floats:
         if not self.solve_output:
             return super().to_user(x)
+        if x.ndim == 2:
+            return self._table.complete(x)
         weights: Floats = self._solved
-        if x.ndim != 1 or weights[: self.dim].tobytes() != x.tobytes():
+        if weights[: self.dim].tobytes() != x.tobytes():
             weights = self._table.complete(x[None])[0]
         return np.array(weights)
 
@@ -210,7 +226,8 @@ def _check_solvable(network: Network, loss: object) -> None:
 
 def _read_init(init: ArrayLike | None, bounds: Floats) -> Floats:
     if init is None:
-        return start_box(bounds)
+        low, high = bounds.T
+        return start_box(bounds, np.clip(0.0, low, high)[None], least=1.0)
     box = read_bounds(init, len(bounds), "init")
     box[:, 0], box[:, 1] = np.maximum(box[:, 0], bounds[:, 0]), np.minimum(box[:, 1], bounds[:, 1])
     if not np.isfinite(box).all() or (box[:, 0] > box[:, 1]).any():

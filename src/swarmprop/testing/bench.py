@@ -57,6 +57,9 @@ class Watched(Optimizer):
     inner: Optimizer
     tap: Callable[[Any], None]
 
+    def in_users_units(self) -> bool:
+        return self.inner.in_users_units()
+
     def search(
         self, objective: Objective, start: Population | None, rng: np.random.Generator
     ) -> Iterator[Population] | None:

@@ -68,7 +68,8 @@ def _values(optimizer: Optimizer) -> str | None:
         def checking(population: Population) -> None:
             x, fun = objective.clip(np.atleast_2d(population.x)), np.atleast_1d(population.fun)
             known = np.isfinite(fun)
-            true = np.fromiter(problem.score(x[known], None), float)
+            points = np.clip(objective.to_problem(x[known]), problem.lower, problem.upper)
+            true = np.fromiter(problem.score(points, None), float)
             faults.extend(
                 (a, b)
                 for a, b in zip(fun[known], true, strict=True)

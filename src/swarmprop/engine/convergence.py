@@ -1,0 +1,63 @@
+"""Tests an optimizer's claim to have converged, by looking for a lower point near its best."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from swarmprop._types import Floats
+from swarmprop.engine.differences import CLEAR, Differences, score_all
+from swarmprop.engine.objective import Objective
+from swarmprop.problems.units import origin_and_scale
+
+SHARE = 1e-3  # a gain under this share of the value, or of the run's fall, refutes nothing
+COARSE = 1e-3  # of a variable's reach: a step that passes over ripples
+MOST_VARIABLES = 200  # in which a run that had a gradient pays for differences
+LENGTHS = 10.0 ** -np.arange(12)[:, None]
+
+
+def refutes_convergence(whole: Objective) -> bool:
+    """It raises ``Stop`` if the budget ends first."""
+    x, value, problem = whole.best, whole.best_fun, whole.problem
+    assert x is not None
+    differences, unit = Differences(whole), origin_and_scale(problem.init)[1]
+    if problem.exact_gradient and whole.dim > MOST_VARIABLES:
+        gradient = whole.gradient(x)[1]  # which may be wrong, so both ways along it are tried
+        lines = [sign * line * unit for sign in (1, -1) for line in (np.sign(gradient), 1)]
+        steps = np.concatenate([LENGTHS * line for line in lines])
+    else:
+        fits = differences.central(x, value), differences.parabolas(x, value, COARSE)
+        steps = np.concatenate([LENGTHS[:3] * _downhill(*fit, unit) for fit in fits])
+        _follow_straightest(whole, x, *fits[0], differences.whole_steps())
+    _try(whole, x, steps)
+    fall = whole.first_fun - value
+    size = min(max(abs(value), SHARE * fall), fall)
+    resolution = max(differences.resolution, 1e-14 * abs(value))
+    return value - whole.best_fun > max(SHARE * size, CLEAR / 3 * resolution)
+
+
+def _try(whole: Objective, x: Floats, steps: Floats) -> Floats:
+    with np.errstate(over="ignore"):
+        return score_all(whole, np.nan_to_num(x + steps))
+
+
+def _follow_straightest(
+    whole: Objective, x: Floats, slopes: Floats, bends: Floats, steps: Floats
+) -> None:
+    """No parabola can place the bottom of a straight slope, so it is followed while it falls."""
+    with np.errstate(all="ignore"):
+        i = np.nan_to_num(np.abs(slopes) / np.abs(bends * steps)).argmax()
+    step, last = np.zeros((1, len(x))), math.inf
+    step[0, i] = -math.copysign(steps[i], slopes[i])
+    for factor in 1 / LENGTHS[1:]:
+        if not (value := _try(whole, x, factor * step)[0]) < last:
+            return
+        last = value
+
+
+def _downhill(slopes: Floats, bends: Floats, unit: Floats) -> Floats:
+    """To the bottom of each variable's parabola, or a unit along it if it has none."""
+    with np.errstate(all="ignore"):
+        along = np.where(slopes > 0, -unit, unit) * ((bends < 0) | (slopes != 0))
+        return np.nan_to_num(np.where(bends > 0, -slopes / bends, along))

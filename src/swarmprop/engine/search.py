@@ -1,0 +1,112 @@
+"""One run from start to end: the scheme, and then the checks on its answer."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from swarmprop._types import Floats
+from swarmprop.engine._gate import Gate, Stop
+from swarmprop.engine.convergence import refutes_convergence
+from swarmprop.engine.limits import Limits
+from swarmprop.engine.noise import NoiseWatch
+from swarmprop.engine.objective import Objective
+from swarmprop.engine.optimizer import Optimizer
+from swarmprop.engine.population import Population
+from swarmprop.engine.result import Estimate, Result, Step
+from swarmprop.engine.run import Run
+from swarmprop.engine.runner import hand_over, run_stage
+from swarmprop.engine.schemes import parse_scheme
+from swarmprop.problems.problem import Problem
+
+
+@dataclass(frozen=True)
+class Search:
+    """``for_noise`` is a scheme that takes the optimizer's place once the function proves noisy."""
+
+    problem: Problem
+    optimizer: Optimizer
+    for_noise: str | None
+    limits: Limits
+    noisy: bool | None
+    marks: list[int] | None
+    callback: Callable[[Step], object] | None
+    show: Callable[[Gate, Gate, str], None] | None
+
+    def run(
+        self,
+        starts: Floats | None,
+        rng: np.random.Generator,
+        known: tuple[Floats, Floats] | None = None,
+    ) -> Result:
+        """``known`` has points and values that are paid for, and count against the budget."""
+        run, problem = Run(self.limits.patience, self.callback, self.show), self.problem
+        limits = self.limits._replace(patience=math.inf)
+        whole = Objective(problem, None, limits, run, "x0", problem.own_units)
+        whole.marks = None if self.marks is None else self.marks.copy()
+        if self.callback or self.show:
+            whole.observer = run.observe
+        if known is not None:
+            whole.population = _adopt(whole, Population(*known))
+        watch = NoiseWatch(whole, self.noisy, self.for_noise is not None)
+        estimate = None
+        try:
+            with suppress(Stop):
+                self._explore(whole, starts, rng)
+            if whole.pending:
+                whole.end_iteration()
+            status = _verdict(whole)
+            estimate = watch.conclude(whole.population)
+        except KeyboardInterrupt:
+            status = whole.halt = "interrupted"
+            if not whole.nit and whole.pending:
+                whole.end_iteration()
+            estimate = watch.conclude(None)
+        whole.amend_history()
+        whole.on_alarm = whole.observer = None
+        if estimate is None:
+            x = np.full(whole.dim, np.nan) if whole.best is None else whole.best
+            estimate = Estimate(x, whole.best_fun, 0.0)
+        return run.result(whole, status, estimate, limits.target, hand_over(whole, not run.noisy))
+
+    def _explore(self, whole: Objective, starts: Floats | None, rng: np.random.Generator) -> None:
+        known = whole.population
+        if starts is not None and known:
+            paid = {point.tobytes() for point in known.x}
+            starts = starts[[point.tobytes() not in paid for point in starts]]
+        if starts is not None:
+            given = Population(starts, whole.evaluate(starts))
+            whole.population = given.join(known) if known else given
+        first = whole.population
+        if not (self.for_noise and whole.noisy):
+            run_stage(self.optimizer, whole, first, rng)
+        if self.for_noise and whole.noisy and whole.halt in (None, "noise"):
+            whole.halt = None
+            run_stage(parse_scheme(self.for_noise), whole, whole.population, rng)
+
+
+def _adopt(whole: Objective, known: Population) -> Population:
+    known = known.best(int(min(len(known), whole.max_evals)))
+    known.fun[:] = [whole.count(x, value) for x, value in zip(known.x, known.fun, strict=True)]
+    return known
+
+
+def _verdict(whole: Objective) -> str:
+    """Why the run ended. Convergence is the optimizer's own claim, and so needs evidence."""
+    stages = whole.run.stages
+    if whole.halt == "noise":  # too late for another method
+        whole.halt = None
+    status = whole.stop_reason() or (stages[-1].status if stages else "converged")
+    if status != "converged" or whole.problem.trusted or whole.best_fun == math.inf:
+        return status
+    try:
+        if not refutes_convergence(whole):
+            return status
+    except Stop:
+        return whole.stop_reason() or "max_evals"
+    stages[-1:] = [replace(stage, status="false_convergence") for stage in stages[-1:]]
+    return whole.stop_reason() or "false_convergence"

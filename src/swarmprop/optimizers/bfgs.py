@@ -1,0 +1,171 @@
+"""A projected BFGS descent, whose line search takes values alone."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from swarmprop import Diverged, Objective, Optimizer, Population
+from swarmprop._types import Floats
+from swarmprop.checks import check_number
+from swarmprop.primitives import solve_positive
+
+MOST_VARIABLES = 2000
+SMALL_FALLS = 3  # in a row, before they count as convergence
+WORTH_FORGETTING = 1000  # tolerances, that forgetting the curvature must have gained
+CENTRING = 30  # a run's very first point is the mean of so many samples
+FIRST_STEP = 0.3  # of the box where searches start
+# The first curvature, as a share of the one measured. Too low a one is corrected much sooner.
+UNDERESTIMATE = 3e-5
+LEAST_KEPT = 0.1  # of the curvature along a step, by Powell's damping
+TRIALS, NEAR = 20, 0.15  # a line search ends when its next step is within this share of its best
+GROWTH, SHRINKING = 3.0, 10.0  # of a step, from one trial to the next
+
+
+@dataclass(frozen=True)
+class BFGS(Optimizer):
+    """A quasi-Newton descent inside the bounds, from the best point handed over.
+
+    It keeps the whole curvature, and spends a few values on each line, since without ``jac`` a
+    gradient costs many. So it needs fewer evaluations than ``lbfgs``, for up to 2,000 variables.
+
+    Attributes:
+        tolerance: Converged when the value or the point changes by less than this share, three
+            times in a row, and again after the curvature has been forgotten.
+    """
+
+    tolerance: float = 1e-12
+
+    needs = ("gradient",)
+    with_units = ()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_number("bfgs", "tolerance", self.tolerance, "[0, 1)")
+
+    def search(
+        self, objective: Objective, start: Population | None, rng: np.random.Generator
+    ) -> Iterator[Population]:
+        if objective.dim > MOST_VARIABLES:
+            raise ValueError(f"bfgs takes at most {MOST_VARIABLES:,} variables; use lbfgs")
+
+        def sample() -> Floats:
+            """The middle is the nearest place to an unknown optimum, except for a network."""
+            count = 1 if objective.whole.nfev or objective.offers("blocks") else CENTRING
+            return (objective.sample(count, rng) / count).sum(axis=0)  # type: ignore[no-any-return]
+
+        x = objective.first_point(start, rng, sample)
+        yield Population(x[None], np.array([objective.best_fun]))
+        value, gradient = objective.gradient(x)
+        low, high = objective.init.T / 2
+        reach = 2 * FIRST_STEP * float((high - low).max())
+        hessian, small_falls, fresh_at = None, 0, math.inf
+        while True:
+            if not np.isfinite(gradient).all():
+                raise Diverged
+            with np.errstate(all="ignore"):
+                direction = _direction(objective, x, gradient, hessian, reach)
+            moved, lower = _line_search(objective, x, value, gradient, direction)
+            yield Population(moved[None], np.array([lower]))
+            length = float(np.abs(moved - x).max())
+            small = value - lower <= self.tolerance * abs(value)
+            small |= length <= self.tolerance * float(np.abs(x).max())
+            small_falls = small_falls + 1 if small else 0
+            if lower == value or small_falls == SMALL_FALLS:
+                # The curvature may be what is wrong, unless forgetting it has just failed to help.
+                if hessian is None or fresh_at - lower <= WORTH_FORGETTING * self.tolerance * abs(lower):
+                    return
+                hessian, small_falls, fresh_at = None, 0, lower
+                if lower == value:
+                    continue
+            before, (value, slopes) = gradient, objective.gradient(moved)
+            with np.errstate(all="ignore"):
+                hessian = _update(hessian, moved - x, slopes - before)
+            x, gradient, reach = moved, slopes, max(length, reach / SHRINKING)
+
+
+def _direction(
+    objective: Objective, x: Floats, gradient: Floats, hessian: Floats | None, reach: float
+) -> Floats:
+    """Newton's step in the variables that no wall holds, or else the steepest one."""
+    downhill = -objective.free(x, gradient)
+    free = (downhill != 0) | ((objective.lower < x) & (x < objective.upper))
+    while hessian is not None and free.any():
+        part = hessian if free.all() else hessian[np.ix_(free, free)]
+        if (solved := solve_positive(part, downhill[free])) is None:
+            break
+        step = np.zeros(len(x))
+        step[free] = solved
+        outwards = (objective.free(x, -step) == 0) & (step != 0)
+        if not outwards.any():
+            return step * min(1.0, GROWTH**2 * reach / np.abs(step).max(initial=1e-300))
+        free &= ~outwards
+    return downhill / np.abs(downhill).max() * reach if downhill.any() else downhill
+
+
+def _update(hessian: Floats | None, step: Floats, change: Floats) -> Floats | None:
+    """Powell's damping keeps it positive definite."""
+    along = float((step * change).sum())
+    if hessian is None:
+        if not along > 0:
+            return None
+        hessian = np.eye(len(step)) * (UNDERESTIMATE * along / (step * step).sum())
+    expected = (hessian * step).sum(axis=1)
+    modelled = (step * expected).sum()
+    if along < LEAST_KEPT * modelled:
+        share = (1 - LEAST_KEPT) * modelled / (modelled - along)
+        change, along = share * change + (1 - share) * expected, LEAST_KEPT * modelled
+    change, expected = change / np.sqrt(along), expected / np.sqrt(modelled)
+    hessian = hessian + change[:, None] * change - expected[:, None] * expected
+    return hessian if np.isfinite(hessian).all() else None
+
+
+def _line_search(
+    objective: Objective, x: Floats, value: float, gradient: Floats, direction: Floats
+) -> tuple[Floats, float]:
+    """Step to the bottom of a parabola through the values so far, until that is near the best."""
+    with np.errstate(all="ignore"):
+        slope = float((gradient * direction).sum())
+    best, length, tried = x, 1.0, {0.0: value}
+    for _ in range(TRIALS if -math.inf < slope < 0 else 0):
+        with np.errstate(over="ignore"):
+            point = objective.clip(x + length * direction)
+        if (point == best).all() or not np.isfinite(point).all():
+            break
+        (tried[length],) = objective.evaluate(point[None]).tolist()
+        lengths = sorted(tried)
+        k = lengths.index(at := min(lengths, key=tried.__getitem__))
+        if at == length:
+            best = point
+        if k == 0:
+            bottom = _bottom_from_slope(value, slope, lengths[1], tried[lengths[1]])
+            length = min(max(bottom, lengths[1] / SHRINKING), lengths[1] / 2)
+            if -slope * length < math.ulp(value):
+                break
+            continue
+        if len(lengths) == 2:
+            bottom = _bottom_from_slope(value, slope, at, tried[at])
+        else:
+            three = lengths[min(k - 1, len(lengths) - 3) :][:3]
+            bottom = _bottom(three, [tried[t] for t in three])
+        longest = GROWTH * at if at == lengths[-1] else (at + lengths[k + 1]) / 2
+        length = min(max(bottom, lengths[k - 1] + (at - lengths[k - 1]) / SHRINKING), longest)
+        if abs(length - at) <= NEAR * at or length in tried:
+            break
+    return best, min(tried.values())
+
+
+def _bottom_from_slope(value: float, slope: float, length: float, end: float) -> float:
+    above = end - value - slope * length
+    return -slope * length / above * length / 2 if above > 0 else math.inf
+
+
+def _bottom(at: list[float], values: list[float]) -> float:
+    left = (values[1] - values[0]) / (at[1] - at[0])
+    right = (values[2] - values[1]) / (at[2] - at[1])
+    if not left < right < math.inf:
+        return math.inf
+    return (at[0] + at[1]) / 2 - left / (right - left) * (at[2] - at[0]) / 2

@@ -1,0 +1,111 @@
+"""A global search along each variable: Brent-STEP (Baudis and Posik, 2015), all lines at once."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from swarmprop import Objective, Optimizer, Population
+from swarmprop._types import Floats
+from swarmprop.checks import check_integer
+
+AMBITION = 1e-4  # an interval is judged by how hard it is to gain this share of a line's heights
+EXPLORE = 6  # one sample in so many leaves the parabolas aside
+LOPSIDED = 10  # a bracket, if one side is so many times the other
+LEAST_SAMPLES = 6  # on each line, before their best are put together
+PATIENCE = 30  # samples without a gain, beyond as many as the last gain took
+
+
+@dataclass(frozen=True)
+class Coordinate(Optimizer):
+    """Searches the lines through one point, a variable each, and puts their best values together.
+
+    That solves a sum of terms in one variable each, however many valleys they have. Where the
+    variables interact, it moves to the best point found and begins again.
+
+    Attributes:
+        samples: The most points on each line.
+        sweeps: The most times that it begins. By default, until that gains nothing.
+    """
+
+    samples: int = 400
+    sweeps: int | None = None
+
+    with_units = ()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_integer("coordinate", "samples", self.samples, LEAST_SAMPLES, 10_000)
+        check_integer("coordinate", "sweeps", self.sweeps, 1, optional=True)
+
+    def search(
+        self, objective: Objective, start: Population | None, rng: np.random.Generator
+    ) -> Iterator[Population]:
+        x, sweeps = objective.first_point(start, rng), 0
+        while sweeps != self.sweeps:
+            value, sweeps = objective.best_fun, sweeps + 1
+            yield from self._sweep(objective, x, value)
+            if not objective.best_fun < value or objective.best_x is None:
+                return
+            x = objective.best_x
+
+    def _sweep(self, objective: Objective, x: Floats, value: float) -> Iterator[Population]:
+        free = np.flatnonzero(objective.lower < objective.upper)
+        lines = np.arange(len(free))
+        # An open side reaches as far beyond the point as the starting box is wide.
+        low, high = objective.init.T
+        with np.errstate(over="ignore"):
+            ends = np.minimum(low, x - (high - low)), np.maximum(high, x + (high - low))
+        lowest, highest = objective.clip(np.nan_to_num(ends))[:, free]
+        at, values = x[free, None], np.full((len(free), 1), value)
+        joined, joined_value, gained = x, value, 0
+        for count in range(1, self.samples):
+            new = (lowest, highest)[count - 1] if count < 3 else _next_samples(at, values, count)
+            found = objective.along_each(x, free, new)
+            if (found < values.min(axis=1, initial=math.inf)).any():
+                gained = count
+            at, values = np.column_stack([at, new]), np.column_stack([values, found])
+            order = lines[:, None], at.argsort(axis=1)
+            at, values = at[order], values[order]
+            if count == LEAST_SAMPLES - 1 or gained == count >= LEAST_SAMPLES:
+                joined = x.copy()
+                joined[free] = at[lines, values.argmin(axis=1)]
+                (joined_value,) = objective.evaluate(joined[None]).tolist()
+            yield Population(joined[None], np.array([joined_value]))
+            interact = count >= LEAST_SAMPLES and joined_value > values.min(initial=math.inf)
+            if interact or count > 2 * gained + PATIENCE:
+                return
+
+
+def _next_samples(at: Floats, values: Floats, count: int) -> Floats:
+    """For each line, the bottom of a promising parabola, or the middle of the easiest interval."""
+    lines = np.arange(len(at))
+    with np.errstate(all="ignore"):
+        heights = values - values.min(axis=1, keepdims=True)
+        worst = np.where(heights < math.inf, heights, 0).max(axis=1, keepdims=True)
+        heights = np.minimum(heights / np.where(worst > 0, worst, 1), 2)
+        gaps = at[:, 1:] - at[:, :-1]
+        middles = at[:, :-1] + gaps / 2
+        # STEP's difficulty is the curvature that it takes to dip below the best value.
+        typical = np.median(heights, axis=1, keepdims=True)
+        roots = np.sqrt(heights + AMBITION * typical + 1e-300)
+        easiest = (gaps / (roots[:, 1:] + roots[:, :-1])).argmax(axis=1)
+        if not count % EXPLORE:
+            return middles[lines, easiest]
+        slopes = (heights[:, 1:] - heights[:, :-1]) / gaps
+        left, right = slopes[:, :-1], slopes[:, 1:]
+        bend = (right - left) / (gaps[:, :-1] + gaps[:, 1:])
+        bottoms = middles[:, :-1] - left / (2 * bend)
+        depths = bend * (bottoms - at[:, 1:-1]) ** 2 - heights[:, 1:-1]
+        depths = np.where((left < 0) & (right >= 0) & (depths > 0), depths, 0)
+        deepest = depths.argmax(axis=1)
+        promising = depths[lines, deepest] * worst[:, 0] > 1e-14 * np.abs(values.min(axis=1))
+        below, above = gaps[lines, deepest], gaps[lines, deepest + 1]
+        # Parabolas creep up on a kink from one side, so the far end of the bracket is pulled in.
+        lopsided = np.maximum(below, above) > LOPSIDED * np.minimum(below, above)
+        between = at[lines, deepest + 1] + np.sign(above - below) * np.sqrt(below) * np.sqrt(above)
+        local = np.where(lopsided & (count % 2 == 1), between, bottoms[lines, deepest])
+    return np.where(promising, local, middles[lines, easiest])
