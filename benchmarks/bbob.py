@@ -2,7 +2,7 @@
 
 A share is that of the (problem, target) pairs reached, over 51 targets from 1e2 to 1e-8 above the
 optimum. The area is its mean at 31 budgets, evenly spaced in logarithm from 10 evaluations a
-variable to the whole budget. Every solver gets a plain Python function, and stops at the last target.
+variable to the whole budget. Each solver gets a Python function, and stops at the last target.
 """
 
 import argparse
@@ -11,7 +11,7 @@ import time
 import warnings
 from functools import partial
 
-from racing import describe_machine, heading, row, use_cores
+from racing import describe_machine, heading, race, row, use_cores
 
 
 class Finished(Exception):
@@ -25,7 +25,7 @@ def ours(function, dim, budget, seed, method="auto"):
 
 
 def ipop(function, dim, budget, seed):
-    """Active. Of modcma's corrections at the bounds, this one did best."""
+    """Active, and free to leave the box, which does better than any correction at the bounds."""
     import numpy as np
     from modcma import c_maes
 
@@ -33,7 +33,6 @@ def ipop(function, dim, budget, seed):
     modules = c_maes.parameters.Modules()
     modules.active, modules.restart_strategy = True, c_maes.options.RestartStrategy.IPOP
     modules.center_placement = c_maes.options.CenterPlacement.UNIFORM
-    modules.bound_correction = c_maes.options.CorrectionMethod.NONE
     x0, wall = np.random.default_rng(seed).uniform(-4, 4, dim), np.full(dim, 5.0)
     settings = c_maes.parameters.Settings(
         dim, modules, budget=budget, sigma0=2.0, x0=x0, lb=-wall, ub=wall
@@ -133,6 +132,37 @@ def small_budget(instances):
         row(name, float((hits <= 500).mean()), seconds)
 
 
+def overhead():
+    import cma
+    import numpy as np
+    from modcma import c_maes
+
+    import swarmprop as sp
+
+    def trivial(x):
+        return x.dot(x)
+
+    def modcma(dim, budget):
+        modules = c_maes.parameters.Modules()
+        modules.active = True
+        settings = c_maes.parameters.Settings(dim, modules, budget=budget, sigma0=2, x0=np.ones(dim))
+        c_maes.ModularCMAES(c_maes.Parameters(settings)).run(trivial)
+
+    def pycma(dim, budget):
+        options = {"verbose": -9, "maxfevals": budget, "tolfun": 0, "tolx": 0, "tolfunhist": 0}
+        cma.CMAEvolutionStrategy(np.ones(dim), 2, options).optimize(trivial)
+
+    def cmaes(dim, budget):
+        sp.minimize(trivial, [(-5, 5)] * dim, method="cmaes", max_evals=budget)
+
+    columns = ["cmaes", "modcma", "pycma", "modcma over ours", "pycma over ours"]
+    heading("Microseconds an evaluation, in one run on a sphere", "variables", *columns)
+    for dim, budget in [(10, 3000), (100, 20_000)]:
+        times = race({run: partial(run, dim, budget) for run in (cmaes, modcma, pycma)}, 5)
+        own, *peers = (1e6 * seconds / budget for seconds in times.values())
+        row(dim, own, *peers, *(peer / own for peer in peers))
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--dims", type=int, nargs="*", default=[5, 10, 20])
@@ -141,6 +171,7 @@ if __name__ == "__main__":
     options = parser.parse_args()
     use_cores(1)
     describe_machine()
+    overhead()
     small_budget(options.instances)
     for dim in options.dims:
         anytime(dim, options.instances, options.methods)

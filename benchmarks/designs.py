@@ -1,6 +1,6 @@
 """The default method outside BBOB: classic test functions, and designs with penalties and rounding.
 
-A cell counts the runs that come within a ten-thousandth of the best known value, or of 1 if that is 0.
+A cell counts the runs that come within 0.01% of the best known value, or 1e-4 if that is 0.
 """
 
 import argparse
@@ -78,7 +78,11 @@ def problems():
     yield "FM sound", lambda p: ((sound(p) - wave) ** 2).sum(), [(-6.4, 6.35)] * 6, 0
     yield "Michalewicz, 10", michalewicz, [(0, np.pi)] * 10, -9.660152
     yield "eggholder", eggholder, [(-512, 512)] * 2, -959.6407
-    for name, dim, rotate in [("ackley", 15, True), ("griewank", 15, True), ("schwefel", 15, False)]:
+    for name, dim, rotate in [
+        ("ackley", 15, True),
+        ("griewank", 15, True),
+        ("schwefel", 15, False),
+    ]:
         problem = sp.get_function(name).problem(dim, shift=True, rotate=rotate, seed=1)
         yield f"{name.title()}, {dim}", problem.__call__, problem.bounds, 0
 

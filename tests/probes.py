@@ -43,3 +43,20 @@ class Scripted(sp.Optimizer):
 
     def search(self, objective, start, rng):
         return self.script(objective)
+
+
+@dataclass(frozen=True)
+class Climber(sp.Optimizer):
+    """A stranger's optimizer, which knows nothing of units: it steps alike in every variable."""
+
+    step: float = 1.0
+
+    def search(self, objective, start, rng):
+        best, step = objective.populate(1, start, rng), self.step
+        while True:
+            yield best
+            x = objective.clip(best.x + step * rng.standard_normal(best.x.shape))
+            fun = objective.evaluate(x)
+            best, step = (
+                (sp.Population(x, fun), step * 1.5) if fun < best.fun else (best, step / 1.1)
+            )

@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from reference import central_differences
 
 import swarmprop as sp
+from swarmprop.functions.thesis import THESIS
 
 FORMULAS = {
     "sphere": lambda x: x @ x,
@@ -80,3 +81,9 @@ def test_the_eight_curves(name, rows, box, point, value):
         assert [X.min(), X.max()] == pytest.approx(box, abs=0.2)
     assert len(np.unique(np.concatenate([X for X, _ in sets]), axis=0)) == 3 * rows
     assert_array_equal(curve.draw(0).validation.y, sets.validation.y)
+
+
+@pytest.mark.parametrize("name", sorted(THESIS))
+def test_a_curve_can_be_pickled(name):
+    curve = sp.get_function(name)
+    assert_array_equal(pickle.loads(pickle.dumps(curve)).draw(0).train.y, curve.draw(0).train.y)

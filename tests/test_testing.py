@@ -13,10 +13,16 @@ from probes import BUILT_IN, RandomSearch
 import swarmprop as sp
 from swarmprop.testing import CHECKS, check_optimizer
 
-COMBINED = {"restart": "restart(pso(max_iter=9)+lbfgs)", "refine": "refine(leapfrog)"}
+COMBINED = {
+    "restart": "restart(pso(max_iter=9)+lbfgs)",
+    "refine": "refine(leapfrog)",
+    "portfolio": "portfolio(restart(lbfgs), de)",
+}
 
 
-@pytest.mark.parametrize("scheme", [*(COMBINED.get(n, n) for n in BUILT_IN), "de+lm"])
+@pytest.mark.parametrize(
+    "scheme", [*(COMBINED.get(n, n) for n in BUILT_IN), "de+lm", "cmaes(surrogate=True)"]
+)
 def test_the_built_ins_conform(scheme):
     check_optimizer(sp.parse_scheme(scheme))
 

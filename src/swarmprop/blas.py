@@ -12,7 +12,9 @@ from functools import cache
 from typing import Any
 
 _lock = threading.Lock()
-_holds = Counter[int]()  # by thread; the limit is the whole process's, so the last to leave lifts it
+_holds = Counter[
+    int
+]()  # by thread; the limit is the whole process's, so the last to leave lifts it
 _saved: dict[Any, int] = {}
 
 
@@ -39,7 +41,7 @@ def _hold(change: int) -> None:
 
 
 def _set(library: Any, threads: int) -> None:
-    """threadpoolctl obeys only the first thread that sets OpenBLAS's limit, until it is told not to.
+    """threadpoolctl obeys only the first thread that sets OpenBLAS's limit, until told not to.
 
     So that neither our threads nor the user's are ignored, nobody keeps that right.
     """

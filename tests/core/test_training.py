@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -89,3 +91,34 @@ def test_later_changes_to_the_data_do_not_reach_the_problem(data, rng):
     before = problem.evaluate(W)
     X[:], y[:] = 0, 0
     assert problem.evaluate(W) == before
+
+
+@pytest.mark.parametrize("unit", ["sum", "product"])
+@pytest.mark.parametrize("shape", [(5, 1), (3, 70), (400, 33), (0, 4), (2, 0)])
+def test_each_candidate_can_have_its_own_rows(simd, rng, unit, shape):
+    network = sp.Network([3, 4, 2], unit=unit)
+    W = rng.uniform(-1, 1, (shape[0], network.n_weights))
+    X = rng.uniform(-2, 2, (*shape, 3))
+    outputs = network.predict(W, X, threads=2)
+    assert outputs.shape == (*shape, 2)
+    for w, rows, own in zip(W, X, outputs, strict=True):
+        assert own == pytest.approx(network.predict(w, rows), rel=1e-9, abs=1e-12)
+    with pytest.raises(ValueError, match="a row of weights for each"):
+        network.predict(np.zeros((7, network.n_weights)), X)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"dtype": "float32", "penalty": 0.1}, {"solve_output": True}, {"loss": "mae"}],
+    ids=list,
+)
+@pytest.mark.parametrize("unit", ["sum", "product"])
+def test_a_training_can_be_pickled(rng, unit, options):
+    X = np.column_stack([rng.integers(0, 3, 99), rng.standard_normal(99), rng.random(99)])
+    network = sp.Network([3, 2, 1], unit=unit)
+    problem = sp.Training(network, X, X.sum(axis=1), sample_weight=rng.random(99), **options)
+    first, copy = (
+        sp.minimize(each, method="pso+backprop", max_iter=10, seed=0)
+        for each in (problem, pickle.loads(pickle.dumps(problem)))
+    )
+    assert copy.history.tolist() == first.history.tolist()

@@ -1,6 +1,8 @@
+import json
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -105,7 +107,7 @@ def test_another_runs_journal_is_refused_and_kept(path, changes, message):
     ("damage", "message"),
     [
         (lambda text: "a,b\n1,2", "not a swarmprop journal"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "newer"),
+        (lambda text: text.replace('"version": 2', '"version": 3'), "newer"),
         (lambda text: text.replace('"fun"', "?", 1), "line 2"),
     ],
 )
@@ -155,3 +157,92 @@ def test_an_edit_to_a_class_or_a_set_is_noticed(path, source):
     run(function(1), path)
     with pytest.raises(ValueError, match="another function"):
         run(function(2), path)
+
+
+def wavy(x):
+    return float(((x - 1.5) ** 2).sum() + np.sin(3 * x).sum())
+
+
+def records(path):
+    lines = map(json.loads, path.read_text().splitlines())
+    return [(tuple(line["x"]), line["fun"]) for line in lines if "fun" in line]
+
+
+@pytest.mark.parametrize("method", ["auto", "backprop(learning_rate=0.02)"])
+def test_a_version_1_journal_resumes_with_nothing_lost_or_paid_twice(path, method):
+    name = f"version_1_{method.partition('(')[0]}.journal"
+    path.write_bytes(text := (Path(__file__).with_name("files") / name).read_bytes())
+    old = dict(paid := records(path))
+    options = {"bounds": [(0, 4), (-5, 5)], "method": method, "max_evals": 300}
+    result = run(function := Recorded(wavy), path, **options)
+    checks = [point for point in function.points if tuple(point) in old]
+    assert len(checks) <= 2  # the code is not that which wrote it
+    assert len(paid) + len(function.points) - len(checks) <= result.nfev == 300
+    assert len(records(path)) >= 295
+    assert result.fun == wavy(result.x) <= min(old.values())
+    assert path.read_bytes().startswith(text)
+
+    whole = path.read_bytes()
+    path.write_bytes(whole[: (len(text) + len(whole)) // 2])
+    assert_array_equal(run(Recorded(wavy), path, **options).history, result.history)
+    assert path.read_bytes() == whole
+
+
+def test_a_run_that_takes_another_path_uses_all_that_is_recorded(path):
+    first = run(Recorded(), path, method="de", max_evals=200)
+    old = dict(records(path))
+    second = run(function := Recorded(), path, method="de", max_evals=600)
+    assert (len(function.points), second.nfev) == (400, 600)
+    assert not any(tuple(point) in old for point in function.points)
+    assert second.history[0] <= first.fun
+
+
+@pytest.mark.parametrize("method", ["auto", "pso+lbfgs"])
+@pytest.mark.parametrize("max_evals", [150, 400, 900])
+def test_a_penalty_added_near_the_optimum_is_noticed(path, method, max_evals):
+    run(sphere, path, method=method, max_evals=400)
+    text = path.read_text()
+    with pytest.raises(ValueError, match="another function"):
+        run(lambda x: sphere(x) + 100 * (sphere(x) < 1), path, method=method, max_evals=max_evals)
+    assert path.read_text() == text
+
+
+def test_the_result_of_a_shorter_run_is_checked_too(path):
+    short = run(sphere, None, method="pso", max_evals=81, noisy=False)
+    run(sphere, path, method="pso", max_evals=400, noisy=False)
+    with pytest.raises(ValueError, match="another function"):
+        run(
+            lambda x: sphere(x) + (x == short.x).all(),
+            path,
+            method="pso",
+            max_evals=81,
+            noisy=False,
+        )
+
+
+def test_values_of_a_changed_function_stay_in_doubt_when_it_is_changed_back(path):
+    first = run(sphere, path, method="pso")
+    run(lambda x: sphere(x) - (sphere(x) < first.fun), path, method="pso", max_evals=1000)
+    with pytest.raises(ValueError, match="another function"):
+        run(sphere, path, method="pso", max_evals=1000)
+
+
+def test_a_second_run_is_refused_while_the_first_has_the_journal(path):
+    def intrude(step):
+        command = [sys.executable, "-c", SCRIPT, "0", str(path)]
+        errors.append(subprocess.run(command, capture_output=True, text=True).stderr)
+        return True
+
+    errors = []
+    run(sphere, path, callback=intrude)
+    assert "in use by another run" in errors[0]
+    assert run(sphere, path).nfev > len(errors)
+
+
+@pytest.mark.parametrize("size", [1, 20, 150])
+def test_a_header_that_a_full_disk_cut_short_is_written_again(path, size):
+    run(sphere, path)
+    lines = path.read_bytes().splitlines()
+    path.write_bytes(lines[0][:size])
+    run(sphere, path)
+    assert path.read_bytes().splitlines()[1:] == lines[1:]

@@ -6,7 +6,8 @@ import swarmprop as sp
 
 
 def run(method, function=sphere, **options):
-    return sp.minimize(function, BOX, method=method, seed=0, **options)
+    """Every evaluation is the scheme's own."""
+    return sp.minimize(function, BOX, method=method, seed=0, noisy=False, **options)
 
 
 @pytest.mark.parametrize(

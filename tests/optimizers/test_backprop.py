@@ -10,7 +10,7 @@ from swarmprop.optimizers import Backprop
 def test_three_steps_on_a_parabola():
     function = Recorded(lambda x: x[0] ** 2)
     method = Backprop(learning_rate=0.1, momentum=0.5)
-    sp.minimize(function, x0=[1.0], jac=lambda x: 2 * x, method=method, max_iter=4)
+    sp.minimize(function, x0=[1.0], jac=lambda x: 2 * x, method=method, max_iter=4, noisy=False)
     assert_allclose(np.ravel(function.points), [1, 1, 0.8, 0.54, 0.302])
 
 

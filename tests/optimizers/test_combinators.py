@@ -7,7 +7,7 @@ from swarmprop.optimizers import LBFGS, Refine, Restart
 
 
 def run(method, **options):
-    return sp.minimize(sphere, BOX, method=method, seed=0, vectorized=True, **options)
+    return sp.minimize(sphere, BOX, method=method, seed=0, vectorized=True, noisy=False, **options)
 
 
 @pytest.mark.parametrize(

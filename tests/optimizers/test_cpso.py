@@ -26,7 +26,9 @@ def test_splits(data):
 
 def test_one_sweep_of_two_swarms_of_three():
     function = Recorded()
-    sp.minimize(function, [(-5, 5)] * 2, method=CPSO(size=3, groups=2), max_iter=2, seed=0)
+    sp.minimize(
+        function, [(-5, 5)] * 2, method=CPSO(size=3, groups=2), max_iter=2, seed=0, noisy=False
+    )
     first, one, two = np.split(np.array(function.points), [3, 9])
     context = min(first, key=sphere)
     assert one[:3, 0].tolist() == first[:, 0].tolist()  # personal bests, scored in the context
@@ -38,7 +40,9 @@ def test_one_sweep_of_two_swarms_of_three():
 
 
 def test_personal_bests_are_not_scored_again_in_an_unchanged_context():
-    result = sp.minimize(lambda x: 1.0, [(0, 1)] * 2, method=CPSO(size=3), max_iter=4, seed=0)
+    result = sp.minimize(
+        lambda x: 1.0, [(0, 1)] * 2, method=CPSO(size=3), max_iter=4, seed=0, noisy=False
+    )
     assert result.history_nfev.tolist() == [3, 15, 21, 27]
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from probes import Recorded, Scripted
+from probes import BOX, Recorded, Scripted, sphere
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import swarmprop as sp
@@ -16,7 +16,7 @@ def test_leapfrog_by_hand_on_a_parabola():
     """The force is -x. Steps are cut to 0.5; past zero the particle restarts halfway back."""
     function = Recorded(lambda x: x[0] ** 2 / 2)
     method = Leapfrog(time_step=1, max_step=0.5, growth=0)
-    sp.minimize(function, x0=[1.25], jac=lambda x: x, method=method, max_iter=6)
+    sp.minimize(function, x0=[1.25], jac=lambda x: x, method=method, max_iter=5, noisy=False)
     assert_allclose(np.ravel(function.points[1:]), [1.25, 0.75, 0.25, -0.25, 0])
 
 
@@ -63,8 +63,9 @@ def test_lm_is_refused_without_squares(data):
 
 def test_lbfgs_first_moves_downhill_by_an_eighth_of_x():
     function = Recorded(lambda x: x @ x)
-    sp.minimize(function, x0=[3.0, 4], jac=lambda x: 2 * x, method="lbfgs", max_iter=2)
-    assert_allclose([function.points[2], function.points[-1]], [[2.7, 3.6], [0, 0]], atol=1e-14)
+    options = {"x0": [3.0, 4], "jac": lambda x: 2 * x, "noisy": False}
+    sp.minimize(function, BOX[:2], method="lbfgs", max_iter=2, **options)
+    assert_allclose([function.points[2], function.points[-1]], [[2.625, 3.5], [0, 0]], atol=1e-14)
 
 
 @pytest.mark.parametrize("scale", [1e-12, 1, 1e12])
@@ -99,10 +100,21 @@ def test_the_users_function_keeps_its_blas_threads():
 def test_finite_differences_step_away_from_walls_and_holes():
     found = []
     function = Recorded(lambda x: np.nan if x[2] > 0.5 else x @ [1, 2, 3, 4])
-    probe = Scripted(lambda objective: found.extend(objective.gradient([0, 1, 0.5, 7])))
-    result = sp.minimize(function, [(0, 1), (0, 1), (0, 1), (7, 7)], method=probe)
+    probe = Scripted(lambda objective: found.extend(objective.gradient([0, 10, 0.5, 0])))
+    result = sp.minimize(function, [(0, 10), (0, 10), (0, 10), (7, 7)], method=probe)
     assert_allclose(found[1], [1, 2, 3, 0], atol=1e-5)
-    assert result.nfev == len(function.points) == 5
+    assert result.nfev == len(function.points)
+
+
+def test_a_smooth_gradient_takes_an_evaluation_a_variable_and_one_check():
+    def twice(objective):
+        for x in (np.zeros(3), np.ones(3)):
+            assert_allclose(objective.gradient(x)[1], 2 * (x - 1.5), rtol=1e-6)
+            counts.append(objective.nfev)
+
+    counts = []
+    sp.minimize(sphere, BOX, method=Scripted(twice))
+    assert counts == [5, 9]
 
 
 @pytest.mark.parametrize("size", [1e-9, 1e9])

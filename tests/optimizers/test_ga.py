@@ -15,7 +15,7 @@ def strings(genes, bits):
 
 def generations(method, count, bounds=BOX, **options):
     function = Recorded()
-    sp.minimize(function, bounds, method=method, max_iter=count, seed=0, **options)
+    sp.minimize(function, bounds, method=method, max_iter=count, seed=0, noisy=False, **options)
     return np.array(function.points)
 
 
@@ -107,7 +107,7 @@ def test_the_elite_survive_without_being_evaluated_again():
                 yield generation
 
     method = Watched(size=10, elite=2, mutation_rate=0.5)
-    result = sp.minimize(sphere, BOX, method=method, max_iter=30, seed=0)
+    result = sp.minimize(sphere, BOX, method=method, max_iter=30, seed=0, noisy=False)
     assert kept == result.history.tolist()
     assert result.nfev == 10 + 29 * 8
 

@@ -7,23 +7,27 @@ import tracemalloc
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from probes import BOX, BUILT_IN, Recorded, sphere
+from probes import BOX, BUILT_IN, Climber, Recorded, sphere
 from threadpoolctl import threadpool_limits
 
 import swarmprop as sp
 
-COMBINED = {"restart": "restart(pso(max_iter=9)+lbfgs)", "refine": "de+refine(leapfrog, best=2)"}
+COMBINED = {
+    "restart": "restart(pso(max_iter=9)+lbfgs)",
+    "refine": "de+refine(leapfrog, best=2)",
+    "portfolio": "portfolio(restart(lbfgs), de+bfgs, shares=(1, 2))",
+}
 SCHEMES = [
     *(COMBINED.get(name, name) for name in BUILT_IN),
     *("auto", "pso(size=30)+ga(size=30)", "pso+leapfrog", "cpso(groups=4, hybrid=True)"),
-    "restart(cpso+backprop, times=3)",
+    *("restart(cpso+backprop, times=3)", "cmaes(surrogate=True)", "cmaes(diagonal=True)"),
 ]
 PLAIN = [s for s in SCHEMES if s == "auto" or "least_squares" not in sp.parse_scheme(s).needs]
 GLOBAL = [s for s in PLAIN if s == "auto" or not sp.parse_scheme(s).needs]
 
 
 def each(schemes):
-    return pytest.mark.parametrize("method", schemes)
+    return pytest.mark.parametrize("method", schemes, ids=str)
 
 
 def rastrigin(x):
@@ -168,7 +172,7 @@ def test_watching_a_run_does_not_change_it(method, problem):
     assert_array_equal(runs[0].x, runs[1].x)
 
 
-@each(SCHEMES)
+@each([scheme for scheme in SCHEMES if "surrogate" not in scheme])
 def test_a_seed_gives_the_same_run_with_any_threads(method, rng):
     X, y = rng.random((3000, 12)), rng.random(3000)
 
@@ -217,3 +221,58 @@ def test_memory_does_not_grow_with_the_iterations(method):
         return most
 
     assert peak(1000) < peak(100) + 500_000
+
+
+def valley(x):
+    return 3 + (x[0] - 1) ** 2 + 5 * (x[1] - x[0]) ** 2 + np.cosh(x[2] + 2)
+
+
+@each([*PLAIN, Climber()])
+@pytest.mark.parametrize(
+    "where",
+    [{"bounds": [(-5, 3), (0.5, 4), (-7, 0)]}, {"x0": [2, 3, -1]}, {"bounds": [(0.5, np.inf)] * 3}],
+    ids=["box", "start", "one side"],
+)
+def test_units_do_not_matter(method, where):
+    """Powers of two leave even the rounding as it is."""
+    units = 2.0 ** np.array([-37, 3, 30])
+    scaled = {name: (np.transpose(v) * units).T for name, v in where.items()}
+    options = {"method": method, "max_evals": 400, "seed": 0}
+    with np.errstate(over="ignore"):
+        plain = sp.minimize(valley, **where, **options)
+        other = sp.minimize(lambda x: valley(x / units) * 2.0**-50, **scaled, **options)
+    assert (other.nfev, other.status) == (plain.nfev, plain.status)
+    assert other.x / units == pytest.approx(plain.x, rel=1e-6)
+
+
+@each([*PLAIN, Climber()])
+@pytest.mark.parametrize("rounding", [np.float32, lambda value: float(f"{value:.6g}")])
+def test_few_digits_do_about_as_well_as_all(method, rounding):
+    """Central differences cost twice as much as forward ones."""
+    exact = run(sphere, method, max_evals=1500)
+    rounded = run(lambda x: rounding(sphere(x)), method, max_evals=3000)
+    assert rounded.success
+    assert sphere(rounded.x) <= max(1e-8, 10 * exact.fun)
+
+
+@each([*PLAIN, Climber()])
+def test_the_value_of_a_noisy_result_is_unbiased_and_its_error_honest(method):
+    def miss(seed):
+        noise = np.random.default_rng([seed, 1])
+        function = Recorded(lambda x: sphere(x) + noise.standard_normal())
+        result = run(function, method, seed=seed, max_evals=500)
+        assert result.nfev == len(function.values) <= 500
+        return (result.fun - sphere(result.x)) / result.fun_error
+
+    misses = np.array([miss(seed) for seed in range(25)])
+    assert abs(misses.mean()) < 0.9  # four standard errors
+    assert 0.55 < misses.std() < 2
+
+
+@each(PLAIN)
+def test_the_population_is_in_the_users_units_and_best_first(method):
+    result = run(lambda x: sphere(x / 1000), method, [(100, 9000)] * 3)
+    members = result.population
+    assert (members.x[0].tolist(), members.fun[0]) == (result.x.tolist(), result.fun)
+    assert members.fun == pytest.approx(sphere(members.x / 1000), abs=1e-12)
+    assert np.all(np.diff(members.fun) >= 0)

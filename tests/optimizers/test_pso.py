@@ -11,7 +11,9 @@ from swarmprop.optimizers.topologies import neighbours
 def flights(method, size, iterations):
     """Positions as (iteration, particle, variable), with no walls in the way."""
     function = Recorded()
-    sp.minimize(function, [(None, None)] * 3, method=method, max_iter=iterations, seed=0)
+    sp.minimize(
+        function, [(None, None)] * 3, method=method, max_iter=iterations, seed=0, noisy=False
+    )
     return np.reshape(function.points, (iterations, size, 3))
 
 
@@ -75,6 +77,6 @@ def test_neighbourhoods():
 
 def test_stopping_early_on_bad_candidates_leaves_the_path_unchanged(problem):
     unbounded = [(None, None)] * problem.dim
-    options = {"method": "pso", "max_iter": 60, "seed": 0}
+    options = {"method": "pso(max_velocity=inf)", "max_iter": 60, "seed": 0}
     plain = sp.minimize(problem.evaluate, unbounded, vectorized=True, **options)
     assert_array_equal(sp.minimize(problem, **options).history, plain.history)

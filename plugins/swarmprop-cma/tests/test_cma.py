@@ -33,3 +33,9 @@ def test_it_starts_from_the_point_that_it_is_handed():
 def test_a_covariance_too_large_is_refused():
     with pytest.raises(ValueError, match="diagonal=True"):
         sp.minimize(sp.get_function("sphere").problem(5000), method="cma")
+
+
+@pytest.mark.parametrize("size", [1e-15, 1, 1e15])
+def test_a_function_of_any_size_is_solved(size):
+    result = sp.minimize(lambda x: size * ((x - 1) ** 2).sum(), [(-5, 5)] * 4, method="cma", seed=0)
+    assert (result.success, result.x) == (True, pytest.approx(1, abs=1e-6))

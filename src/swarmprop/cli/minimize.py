@@ -42,7 +42,7 @@ def minimize(
         problem, method=method, max_evals=max_evals, seed=seed, progress=sys.stderr.isatty()
     )
     report: dict[str, Any] = {"function": function, "dim": problem.dim, "x": result.x.tolist()}
-    for name in ("fun", "nfev", "nit", "success", "status", "message", "time"):
+    for name in ("fun", "fun_error", "nfev", "nit", "success", "status", "message", "time"):
         report[name] = getattr(result, name)
     report["stages"] = summarise_stages(result.stages)
     if as_json:

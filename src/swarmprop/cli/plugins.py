@@ -45,7 +45,7 @@ def _optimizer(entry: Entry) -> dict[str, Any]:
     options = {
         name: None if option.default is option.empty else repr(option.default)
         for name, option in inspect.signature(entry.value).parameters.items()
-        if name not in STOP_OPTIONS
+        if name not in STOP_OPTIONS and option.kind != option.VAR_KEYWORD
     }
     return {"distribution": entry.distribution, "options": options}
 

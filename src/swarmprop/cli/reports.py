@@ -34,7 +34,7 @@ def summarise_stages(stages: Iterable[Stage]) -> list[dict[str, Any]]:
 
 def describe_stages(summaries: list[dict[str, Any]]) -> list[str]:
     return [
-        "  {name:9} best {fun:.4g}, {nit:,} iterations, {nfev:,} evaluations, {time:.2f} s".format(
+        "  {name:10} best {fun:.4g}, {nit:,} iterations, {nfev:,} evaluations, {time:.2f} s".format(
             **s
         )
         + (f" in {s['runs']} runs" if s["runs"] > 1 else f" ({s['status']})")

@@ -43,7 +43,9 @@ def read_problem(
         refuse("minimize", "the first argument", "a function or a Training", function)
     if starts is None and bounds is None:
         raise ValueError("minimize: give bounds, with a pair per variable, or a start x0")
-    if starts is not None and (starts.ndim != 2 or not starts.size or not np.isfinite(starts).all()):
+    if starts is not None and (
+        starts.ndim != 2 or not starts.size or not np.isfinite(starts).all()
+    ):
         refuse("minimize", "x0", "one or more finite points", starts.tolist())
     box = read_bounds(bounds, None if starts is None else starts.shape[1])
     if (box[:, 0] == box[:, 1]).all():

@@ -50,8 +50,10 @@ def _follow_straightest(
         i = np.nan_to_num(np.abs(slopes) / np.abs(bends * steps)).argmax()
     step, last = np.zeros((1, len(x))), math.inf
     step[0, i] = -math.copysign(steps[i], slopes[i])
-    for factor in 1 / LENGTHS[1:]:
-        if not (value := _try(whole, x, factor * step)[0]) < last:
+    for _ in LENGTHS:
+        with np.errstate(over="ignore"):
+            step *= 10
+        if not (value := _try(whole, x, step)[0]) < last:
             return
         last = value
 

@@ -9,19 +9,15 @@ EVALS_PER_VARIABLE, MOST_EVALS = 10_000, 1_000_000
 MOST_LM_WEIGHTS = 500  # an iteration's cost grows with their square, and L-BFGS's does not
 MOST_BFGS, MOST_MODELLED = 100, 15  # variables, for the same reason
 MODELLED_EVALS = 2000
+# With so few variables and between so many evaluations for each, the surrogate does best first.
+FEW, SMALL_BUDGETS = 7, (30, 200)
 
 
 def default_run(problem: Problem, limits: Limits) -> tuple[str, Limits]:
     if problem.lacks("blocks"):
         if limits.endless:
             limits = limits._replace(max_evals=min(EVALS_PER_VARIABLE * problem.dim, MOST_EVALS))
-        schemes = [
-            "restart(bfgs)" if problem.dim <= MOST_BFGS else "restart(lbfgs)",
-            "coordinate(sweeps=2)",
-            f"cmaes(sigma=0.15, growth=3{_surrogate(problem)})",
-            "cmaes(sigma=0.01, growth=1.2)",
-        ]
-        return f"portfolio({', '.join(schemes)}, shares=(1, 8, 6, 1))", limits
+        return _portfolio(problem, limits), limits
     if problem.lacks("gradient"):
         return "pso(topology=von_neumann)", limits
     small = not problem.lacks("least_squares") and problem.dim <= MOST_LM_WEIGHTS
@@ -32,6 +28,16 @@ def default_run(problem: Problem, limits: Limits) -> tuple[str, Limits]:
 def default_for_noise(problem: Problem) -> str | None:
     """What takes over from that once a function proves noisy."""
     return f"cmaes(sigma=0.15{_surrogate(problem)})" if problem.lacks("blocks") else None
+
+
+def _portfolio(problem: Problem, limits: Limits) -> str:
+    n, wide = problem.dim, f"cmaes(sigma=0.15, growth=3{_surrogate(problem)})"
+    descent = "restart(bfgs)" if n <= MOST_BFGS else "restart(lbfgs)"
+    lines = "coordinate(persist=False)"
+    if n <= FEW and SMALL_BUDGETS[0] * n < limits.max_evals <= SMALL_BUDGETS[1] * n:
+        return f"portfolio({wide}, {descent}, {lines}, shares=(2, 1, 1))"
+    others = f"cmaes(sigma=0.01, growth=1.2), restart(de(max_evals={1200 * n}))"
+    return f"portfolio({descent}, {lines}, {wide}, {others}, shares=(1, 8, 6, 1, 1.5))"
 
 
 def _surrogate(problem: Problem) -> str:

@@ -158,10 +158,12 @@ class Differences:
         return slope, np.where(whole, bend, 0.0)
 
     def _reach(self, at: Floats) -> Floats:
-        return np.maximum(self.unit, np.abs(at - self.origin))
+        reach: Floats = np.maximum(self.unit, np.abs(at - self.origin))
+        return reach
 
     def _least_step(self, at: Floats) -> Floats:
-        return 4 * np.spacing(np.abs(at))
+        step: Floats = 4 * np.spacing(np.abs(at))
+        return step
 
     def _inside(self, at: Floats) -> Floats:
         return np.minimum(np.maximum(at, self.lower), self.upper)

@@ -59,7 +59,6 @@ class NoiseWatch:
         self.looking = noisy is None and self.budget >= LEAST_BUDGET
         self.recorded = whole.best  # in an earlier run, which has paid for it
         self.probes, self.size = 0, 0.0
-        self.repeat: Estimate | None = None  # the second reading that showed the noise
         self.trails: dict[Objective, Trail] = {}
         self.arrived: Floats | None = None  # at the target
         self.next_try = 0.0
@@ -81,23 +80,24 @@ class NoiseWatch:
         else:
             whole.alarm = math.inf
 
-    def _probe(self, stage: Objective | None) -> None:
-        """Evaluate the best point again."""
-        whole = self.whole
+    def _probe(self, stage: Objective | None) -> Estimate | None:
+        """Evaluate the best point again, and return that reading if it shows noise."""
+        whole, repeat = self.whole, None
         x, before = whole.best, whole.best_fun
         with self._unhindered():
             if x is self.recorded and stage is not None:  # another point takes its place
                 x = whole.problem.sample(1, np.random.default_rng(whole.nfev))[0]
                 (before,) = whole.score(x[None]).tolist()
             if x is None or x is self.recorded:
-                return
+                return None
             (again,) = whole.score(x[None]).tolist()
             self.probes += 1
             self.size = self.size or abs(before)
             if ROUNDING * max(self.size, abs(before)) < abs(again - before) < math.inf:
-                self.repeat = Estimate(x, again, abs(again - before) / math.sqrt(2))
-        if self.repeat:
+                repeat = Estimate(x, again, abs(again - before) / math.sqrt(2))
+        if repeat:
             self._expect_noise()
+        return repeat
 
     def _expect_noise(self) -> None:
         whole = self.whole
@@ -138,16 +138,16 @@ class NoiseWatch:
         """The result of a noisy function, or None if it has no noise."""
         whole = self.whole
         halt, whole.max_evals, whole.max_time = whole.halt, self.budget, self.time
-        if self.looking and halt is None:
-            self._probe(None)
+        found = self._probe(None) if self.looking and halt is None else None
         whole.alarm, whole.max_evals, whole.max_time = math.inf, self.budget, self.time
         if not whole.run.noisy or whole.best is None or whole.best_fun == math.inf:
             return None
-        found = self.repeat
         if halt != "interrupted":
             whole.halt = None
             with self._unhindered():
-                allowed = min(whole.evals_left(), _held(min(self.budget, whole.nfev / (1 - HELD_SHARE))))
+                allowed = min(
+                    whole.evals_left(), _held(min(self.budget, whole.nfev / (1 - HELD_SHARE)))
+                )
                 x = self.arrived
                 if x is None:
                     before = whole.nfev

@@ -99,7 +99,8 @@ class Objective(Gate):
 
     def clip(self, x: ArrayLike) -> Floats:
         """A copy of x inside the bounds."""
-        return np.minimum(np.maximum(as_floats("x", x), self.lower), self.upper)
+        inside: Floats = np.minimum(np.maximum(as_floats("x", x), self.lower), self.upper)
+        return inside
 
     def populate(self, size: int, start: Population | None, rng: np.random.Generator) -> Population:
         """``size`` evaluated points: the best of ``start``, then new samples."""
@@ -142,16 +143,21 @@ class Objective(Gate):
             value, gradient = self.problem.gradient(point)
             return self.count(point, value), self.units.slopes(gradient)
         best, value = self.best, self.best_fun
-        if best is not None and value < math.inf and not self.noisy and self._is_best(x, point):
+        if (
+            best is not None
+            and value < math.inf
+            and not self.noisy
+            and self._is_best(x, point, best)
+        ):
             point = best
         else:
             (value,) = self.score(point[None]).tolist()
         self._differences = self._differences or Differences(self)
         return value, self.units.slopes(self._differences.gradient(point, value))
 
-    def _is_best(self, x: ArrayLike, point: Floats) -> bool:
+    def _is_best(self, x: ArrayLike, point: Floats, best: Floats) -> bool:
         """A change of units there and back may round, so either side can tell."""
-        return bool((point == self.best).all() or np.equal(x, self.best_x).all())
+        return bool((point == best).all() or np.equal(x, self.units.from_problem(best)).all())
 
     def gauss_newton(self, x: ArrayLike) -> tuple[float, Floats, Floats]:
         """The value, the gradient and the Gauss-Newton Hessian, as one evaluation."""

@@ -36,7 +36,7 @@ def run_stage(
     units = problem.own_units if optimizer.in_users_units() else problem.natural_units
     stage = Objective(problem, objective, limits, run, name_of(optimizer), units)
     objective.is_leaf = False
-    if start := start and _finite(start, objective).best(len(start)) or None:
+    if start := (start and _finite(start, objective).best(len(start))) or None:
         stage.inherit(start.x[0], start.fun[0])
         start.x = units.from_problem(start.x)
         stage.population = start.best(len(start))

@@ -38,7 +38,8 @@ def camel(x: Floats, y: Floats) -> Floats:
 
 
 def graph(x: Floats, y: Floats) -> Floats:
-    return np.sin(x) * np.sin(y) * np.sqrt(x * y)
+    values: Floats = np.sin(x) * np.sin(y) * np.sqrt(x * y)
+    return values
 
 
 THESIS = {

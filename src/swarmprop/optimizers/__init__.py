@@ -16,7 +16,22 @@ from swarmprop.optimizers.pso import PSO
 from swarmprop.optimizers.refine import Refine
 from swarmprop.optimizers.restart import Restart
 
-__all__ = ["BFGS", "CMAES", "CPSO", "DE", "GA", "LBFGS", "LM", "PSO", "Backprop", "Coordinate", "Leapfrog", "Portfolio", "Refine", "Restart"]
+__all__ = [
+    "BFGS",
+    "CMAES",
+    "CPSO",
+    "DE",
+    "GA",
+    "LBFGS",
+    "LM",
+    "PSO",
+    "Backprop",
+    "Coordinate",
+    "Leapfrog",
+    "Portfolio",
+    "Refine",
+    "Restart",
+]
 
 
 @hookimpl

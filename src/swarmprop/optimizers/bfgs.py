@@ -76,7 +76,9 @@ class BFGS(Optimizer):
             small_falls = small_falls + 1 if small else 0
             if lower == value or small_falls == SMALL_FALLS:
                 # The curvature may be what is wrong, unless forgetting it has just failed to help.
-                if hessian is None or fresh_at - lower <= WORTH_FORGETTING * self.tolerance * abs(lower):
+                if hessian is None or fresh_at - lower <= WORTH_FORGETTING * self.tolerance * abs(
+                    lower
+                ):
                     return
                 hessian, small_falls, fresh_at = None, 0, lower
                 if lower == value:

@@ -141,7 +141,7 @@ class _Space:
     def whole(self, samples: Floats) -> Floats:
         if self.all_free:
             return samples
-        x = self.objective.lower[None].repeat(len(samples), axis=0)
+        x: Floats = self.objective.lower[None].repeat(len(samples), axis=0)
         x[:, self.free] = samples
         return x
 

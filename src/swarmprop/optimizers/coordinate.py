@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from swarmprop import Objective, Optimizer, Population
 from swarmprop._types import Floats
-from swarmprop.checks import check_integer
+from swarmprop.checks import check_flag, check_integer
 
 AMBITION = 1e-4  # an interval is judged by how hard it is to gain this share of a line's heights
 EXPLORE = 6  # one sample in so many leaves the parabolas aside
@@ -28,31 +28,32 @@ class Coordinate(Optimizer):
 
     Attributes:
         samples: The most points on each line.
-        sweeps: The most times that it begins. By default, until that gains nothing.
+        persist: If False, it ends as soon as the variables prove to interact.
     """
 
     samples: int = 400
-    sweeps: int | None = None
+    persist: bool = True
 
     with_units = ()
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_integer("coordinate", "samples", self.samples, LEAST_SAMPLES, 10_000)
-        check_integer("coordinate", "sweeps", self.sweeps, 1, optional=True)
+        check_flag("coordinate", "persist", self.persist)
 
     def search(
         self, objective: Objective, start: Population | None, rng: np.random.Generator
     ) -> Iterator[Population]:
-        x, sweeps = objective.first_point(start, rng), 0
-        while sweeps != self.sweeps:
-            value, sweeps = objective.best_fun, sweeps + 1
-            yield from self._sweep(objective, x, value)
+        x, value = objective.first_point(start, rng), objective.best_fun
+        while (yield from self._sweep(objective, x, value)) or self.persist:
             if not objective.best_fun < value or objective.best_x is None:
                 return
-            x = objective.best_x
+            x, value = objective.best_x, objective.best_fun
 
-    def _sweep(self, objective: Objective, x: Floats, value: float) -> Iterator[Population]:
+    def _sweep(
+        self, objective: Objective, x: Floats, value: float
+    ) -> Generator[Population, None, bool]:
+        """Returns whether the lines' best values have gone together."""
         free = np.flatnonzero(objective.lower < objective.upper)
         lines = np.arange(len(free))
         # An open side reaches as far beyond the point as the starting box is wide.
@@ -65,19 +66,22 @@ class Coordinate(Optimizer):
         for count in range(1, self.samples):
             new = (lowest, highest)[count - 1] if count < 3 else _next_samples(at, values, count)
             found = objective.along_each(x, free, new)
-            if (found < values.min(axis=1, initial=math.inf)).any():
+            level = (values == value).all()  # so far, which tells nothing
+            if level or (found < values.min(axis=1, initial=math.inf)).any():
                 gained = count
             at, values = np.column_stack([at, new]), np.column_stack([values, found])
             order = lines[:, None], at.argsort(axis=1)
             at, values = at[order], values[order]
-            if count == LEAST_SAMPLES - 1 or gained == count >= LEAST_SAMPLES:
+            if count == LEAST_SAMPLES - 1 or (gained == count >= LEAST_SAMPLES and not level):
                 joined = x.copy()
                 joined[free] = at[lines, values.argmin(axis=1)]
                 (joined_value,) = objective.evaluate(joined[None]).tolist()
             yield Population(joined[None], np.array([joined_value]))
-            interact = count >= LEAST_SAMPLES and joined_value > values.min(initial=math.inf)
-            if interact or count > 2 * gained + PATIENCE:
-                return
+            if count >= LEAST_SAMPLES - 1 and joined_value > values.min(initial=math.inf):
+                return False
+            if count > 2 * gained + PATIENCE:
+                break
+        return True
 
 
 def _next_samples(at: Floats, values: Floats, count: int) -> Floats:
@@ -88,13 +92,13 @@ def _next_samples(at: Floats, values: Floats, count: int) -> Floats:
         worst = np.where(heights < math.inf, heights, 0).max(axis=1, keepdims=True)
         heights = np.minimum(heights / np.where(worst > 0, worst, 1), 2)
         gaps = at[:, 1:] - at[:, :-1]
-        middles = at[:, :-1] + gaps / 2
+        middles: Floats = at[:, :-1] + gaps / 2
         # STEP's difficulty is the curvature that it takes to dip below the best value.
         typical = np.median(heights, axis=1, keepdims=True)
         roots = np.sqrt(heights + AMBITION * typical + 1e-300)
         easiest = (gaps / (roots[:, 1:] + roots[:, :-1])).argmax(axis=1)
         if not count % EXPLORE:
-            return middles[lines, easiest]
+            return np.array(middles[lines, easiest])
         slopes = (heights[:, 1:] - heights[:, :-1]) / gaps
         left, right = slopes[:, :-1], slopes[:, 1:]
         bend = (right - left) / (gaps[:, :-1] + gaps[:, 1:])
@@ -108,4 +112,4 @@ def _next_samples(at: Floats, values: Floats, count: int) -> Floats:
         lopsided = np.maximum(below, above) > LOPSIDED * np.minimum(below, above)
         between = at[lines, deepest + 1] + np.sign(above - below) * np.sqrt(below) * np.sqrt(above)
         local = np.where(lopsided & (count % 2 == 1), between, bottoms[lines, deepest])
-    return np.where(promising, local, middles[lines, easiest])
+    return np.array(np.where(promising, local, middles[lines, easiest]))

@@ -16,7 +16,8 @@ from swarmprop.checks import check_number, refuse
 REWARD = 5.0  # the weight that improving on the best point adds, where all shares sum to 1
 # Each is a share of the evaluations so far, so that a run looks alike at every length.
 TURN, MEMORY = 0.04, 0.04  # the length of a turn, and that in which a reward fades
-HEAD_START = 40  # evaluations a variable, that the first scheme is owed
+ROUNDING = 1e-12  # a gain of this share is no improvement
+HEAD_START = 20  # evaluations a variable, that the first scheme is owed
 
 
 @dataclass(frozen=True, init=False)
@@ -101,13 +102,14 @@ class _Member:
     ) -> None:
         from greenlet import greenlet
 
+        self.found: Population | None = None
+
         def run(start: Population | None) -> None:
             if objective.stop_reason() is None:
                 self.found = run_stage(scheme, objective, start, rng)
 
         self.share, self.reward = share, 0.0
         self.owed = 0.0  # evaluations
-        self.found: Population | None = None
         self.task = greenlet(run)
         self.task.gr_context = copy_context()  # which holds NumPy's error handling
 
@@ -129,4 +131,5 @@ def _give_turn(members: list[_Member], objective: Objective, start: Population |
         each.owed += spent * (each.share + each.reward) / total
     member.owed -= spent
     kept = math.exp(-spent / (MEMORY * objective.nfev + 2 * objective.dim))
-    member.reward = REWARD if objective.best_fun < best else member.reward * kept
+    improved = objective.best_fun < best - ROUNDING * abs(objective.best_fun)
+    member.reward = REWARD if improved else member.reward * kept

@@ -30,7 +30,7 @@ class Units:
         self.lower, self.upper = frozen(bounds.T)
 
     def _walls(self, bounds: Floats, origin: Floats, scale: Floats) -> Floats:
-        """A wall that rounding had moved inwards could not be reached, so each goes just outside."""
+        """A wall that rounding had moved inwards could not be reached, so all move outwards."""
         walls = self.from_problem(bounds)
         with np.errstate(over="ignore", invalid="ignore"):
             outside = walls + [[-2], [2]] * np.spacing(np.abs(walls))
