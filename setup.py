@@ -42,6 +42,7 @@ VARIANTS = list(INSTRUCTIONS) if X86 else ["baseline"]
 KERNELS = {
     "swarmprop._core.vectors": {"": []},
     "swarmprop._core.landscapes": {"": []},
+    "swarmprop._core.expression": {"": []},
     "swarmprop._core.network": {"_float64": [], "_float32": [("SWARMPROP_FLOAT32", "1")]},
 }
 

@@ -145,7 +145,9 @@ def overhead():
     def modcma(dim, budget):
         modules = c_maes.parameters.Modules()
         modules.active = True
-        settings = c_maes.parameters.Settings(dim, modules, budget=budget, sigma0=2, x0=np.ones(dim))
+        settings = c_maes.parameters.Settings(
+            dim, modules, budget=budget, sigma0=2, x0=np.ones(dim)
+        )
         c_maes.ModularCMAES(c_maes.Parameters(settings)).run(trivial)
 
     def pycma(dim, budget):

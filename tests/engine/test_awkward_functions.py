@@ -94,6 +94,12 @@ def test_a_wrong_gradient_is_no_convergence(method, jac, dim):
     assert result.stages[-1].status == "false_convergence"
 
 
+@pytest.mark.parametrize("method", ["auto", "bfgs"])
+@pytest.mark.parametrize("start", [1e-17, 1e-10, 1e9])
+def test_a_start_of_a_misleading_size(method, start):
+    assert run(sphere, x0=[start, 1e-6, 1], method=method).fun < 1e-12
+
+
 def test_the_default_gets_past_a_wrong_gradient():
     assert run(sphere, BOX, jac=lambda x: -2 * (x - 1.5)).fun < 1e-12
 
@@ -103,6 +109,10 @@ def test_the_default_gets_past_a_wrong_gradient():
     [
         (lambda x: 1e-6 * sphere(x), {"x0": [4, 4], "method": "leapfrog(time_step=0.5)"}),
         (lambda x: (x**4 - x**2).sum(), {"x0": [0, 0], "method": "lbfgs"}),
+        (
+            lambda x: np.cosh(5 * x).sum(),
+            {"x0": [-5, 2], "jac": lambda x: [5 * np.sinh(5 * x[0]), 0], "method": "bfgs"},
+        ),
         (sphere, {"x0": [1e-17, 1], "method": "lbfgs"}),
         (sphere, {"x0": [4, 4], "method": Scripted(lambda objective: None)}),
     ],
@@ -119,6 +129,12 @@ def test_stopping_short_is_no_convergence(function, options):
 def test_true_convergence_is_confirmed(method, function):
     runs = [run(function, BOX, method=method, seed=seed, max_evals=None) for seed in range(5)]
     assert [result.success for result in runs] == [True] * 5
+
+
+@pytest.mark.parametrize("method", ["leapfrog", "cmaes(tolerance=1e-4, restarts=0)"])
+@pytest.mark.parametrize("offset", [0, 1])
+def test_a_start_next_to_the_minimum_converges(method, offset):
+    assert run(lambda x: offset + sphere(x), x0=[1.5 + 1e-7] * 3, method=method).success
 
 
 @pytest.mark.parametrize("max_evals", [200, 1000, None])

@@ -246,3 +246,10 @@ def test_a_header_that_a_full_disk_cut_short_is_written_again(path, size):
     path.write_bytes(lines[0][:size])
     run(sphere, path)
     assert path.read_bytes().splitlines()[1:] == lines[1:]
+
+
+@pytest.mark.parametrize("buggy", [lambda x: np.nan, lambda x: sphere(x) if x[0] < 0 else np.nan])
+def test_failures_of_a_function_that_has_been_mended_are_not_replayed(path, buggy):
+    run(buggy, path)
+    with pytest.raises(ValueError, match="another function"):
+        run(sphere, path)

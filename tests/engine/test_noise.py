@@ -122,3 +122,44 @@ def test_the_example_balances_its_pole():
     afresh = example["episodes"](np.tile(result.x, (300, 1)), np.random.default_rng(1)).mean()
     assert afresh > 450
     assert -result.fun == pytest.approx(afresh, abs=30)
+
+
+@pytest.mark.parametrize("method", ["auto", "pso", "bfgs+de"])
+def test_a_lucky_start_below_the_target_does_not_end_the_search(method):
+    for seed in range(10):
+        options = {"x0": [2] * 3, "target": 0.5, "max_evals": 1000, "seed": seed}
+        result = sp.minimize(with_noise(seed), BOX, method=method, **options)
+        assert result.status in ("target", "max_evals")
+        assert result.nfev > 150 or sphere(result.x) < 0.6
+
+
+@pytest.mark.parametrize("penalty", [1e20, 1e10 / 3, np.nan])
+def test_noise_is_noticed_past_a_penalty_or_failures(penalty):
+    def error(seed):
+        noisy, rng = with_noise(seed, 1e-4), np.random.default_rng([seed, 2])
+        fails = (lambda x: rng.random() < 0.3) if np.isnan(penalty) else (lambda x: x[0] < 0.5)
+        options = {"x0": [0, 0, 0], "max_evals": 500, "seed": seed}
+        return sp.minimize(lambda x: penalty if fails(x) else noisy(x), BOX, **options).fun_error
+
+    assert all(error(seed) > 0 for seed in range(20))
+
+
+@pytest.mark.parametrize("max_evals", [400, 510, 800])
+def test_a_noisy_journal_stays_unbiased_with_another_budget(tmp_path, max_evals):
+    def miss(seed):
+        noisy, options = with_noise(seed), {"seed": seed, "journal": tmp_path / str(seed)}
+        first = sp.minimize(noisy, BOX, max_evals=500, **options)
+        second = sp.minimize(noisy, BOX, max_evals=max_evals, **options)
+        if max_evals < 500:
+            assert sp.minimize(noisy, BOX, max_evals=500, **options).fun == first.fun
+        return (second.fun - sphere(second.x)) / second.fun_error
+
+    assert abs(np.mean([miss(seed) for seed in range(20)])) < 1
+
+
+def test_a_noisy_function_that_has_changed_is_compared_within_its_noise(tmp_path):
+    function = Recorded(with_noise(0))  # whose record of calls is a change
+    options = {"max_evals": 300, "seed": 0, "journal": tmp_path / "journal"}
+    assert sp.minimize(function, BOX, **options).fun == sp.minimize(function, BOX, **options).fun
+    with pytest.raises(ValueError, match="another function"):
+        sp.minimize(lambda x: function(x) + 10, BOX, **options)

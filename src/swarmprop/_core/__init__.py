@@ -26,7 +26,7 @@ SIMD = _choose()
 
 @cache
 def load(name: str, simd: str) -> ModuleType:
-    """One build of ``vectors``, ``landscapes``, ``network_float64`` or ``network_float32``."""
+    """One build of ``vectors``, ``landscapes``, ``expression`` or ``network_`` and a dtype."""
     return import_module(f"{__name__}.{name}_{simd}")
 
 
@@ -39,7 +39,8 @@ def landscape_kernels() -> LandscapeKernels:
 
 
 if TYPE_CHECKING:
+    from swarmprop._core import expression as expression
     from swarmprop._core import vectors as vectors
     from swarmprop._core.kernels import LandscapeKernels, NetworkKernels
 else:
-    vectors = load("vectors", SIMD)
+    vectors, expression = load("vectors", SIMD), load("expression", SIMD)

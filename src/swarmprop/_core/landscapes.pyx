@@ -8,10 +8,10 @@ from cpython.exc cimport PyErr_CheckSignals
 from libc cimport math
 from libc.string cimport memset
 
-include "precision.pxi"
-include "arrays.pxi"
-include "scalars.pxi"
-include "sums.pxi"
+include "simd/precision.pxi"
+include "simd/arrays.pxi"
+include "simd/scalars.pxi"
+include "simd/sums.pxi"
 
 cdef real WHOLE = 2.0 ** 50  # `cos_pi` holds up to here
 cdef real EDGE = 500  # of Schwefel's usual box

@@ -10,7 +10,7 @@ import numpy as np
 from swarmprop.checks import as_floats, as_number
 from swarmprop.primitives import clamp, inside
 
-include "arrays.pxi"
+include "simd/arrays.pxi"
 
 cdef enum:
     MAX_IDLE = 1000  # iterations in a row that evaluate nothing, before a stage is ended

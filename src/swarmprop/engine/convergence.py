@@ -12,6 +12,7 @@ from swarmprop.engine.objective import Objective
 from swarmprop.problems.units import origin_and_scale
 
 SHARE = 1e-3  # a gain under this share of the value, or of the run's fall, refutes nothing
+FAR = 0.01  # natural units
 COARSE = 1e-3  # of a variable's reach: a step that passes over ripples
 MOST_VARIABLES = 200  # in which a run that had a gradient pays for differences
 LENGTHS = 10.0 ** -np.arange(12)[:, None]
@@ -19,22 +20,33 @@ LENGTHS = 10.0 ** -np.arange(12)[:, None]
 
 def refutes_convergence(whole: Objective) -> bool:
     """It raises ``Stop`` if the budget ends first."""
-    x, value, problem = whole.best, whole.best_fun, whole.problem
+    x, value, fall = whole.best, whole.best_fun, whole.first_fun - whole.best_fun
+    unit = origin_and_scale(whole.problem.init)[1]
+    gain = _search(whole, unit)
     assert x is not None
-    differences, unit = Differences(whole), origin_and_scale(problem.init)[1]
-    if problem.exact_gradient and whole.dim > MOST_VARIABLES:
+    assert whole.best is not None
+    if (np.abs(whole.best / 2 - x / 2) > FAR / 2 * unit).any():
+        return gain > max(SHARE * min(abs(value), fall), SHARE**4 * fall)
+    # So near, it matters only if the value had much to give, and the search did not get it all.
+    return gain > SHARE * max(abs(value), SHARE * fall) and _search(whole, unit) > SHARE**2 * gain
+
+
+def _search(whole: Objective, unit: Floats) -> float:
+    """What a search around the best point gains, if that is clear of the function's resolution."""
+    x, value, differences = whole.best, whole.best_fun, Differences(whole)
+    assert x is not None
+    if whole.problem.exact_gradient and whole.dim > MOST_VARIABLES:
         gradient = whole.gradient(x)[1]  # which may be wrong, so both ways along it are tried
         lines = [sign * line * unit for sign in (1, -1) for line in (np.sign(gradient), 1)]
         steps = np.concatenate([LENGTHS * line for line in lines])
     else:
         fits = differences.central(x, value), differences.parabolas(x, value, COARSE)
         steps = np.concatenate([LENGTHS[:3] * _downhill(*fit, unit) for fit in fits])
-        _follow_straightest(whole, x, *fits[0], differences.whole_steps())
+        if (lengths := differences.whole_steps()) is not None:
+            _follow_straightest(whole, x, *fits[0], lengths)
     _try(whole, x, steps)
-    fall = whole.first_fun - value
-    size = min(max(abs(value), SHARE * fall), fall)
-    resolution = max(differences.resolution, 1e-14 * abs(value))
-    return value - whole.best_fun > max(SHARE * size, CLEAR / 3 * resolution)
+    gain = value - whole.best_fun
+    return gain if gain > CLEAR / 3 * max(differences.resolution, 1e-14 * abs(value)) else 0.0
 
 
 def _try(whole: Objective, x: Floats, steps: Floats) -> Floats:

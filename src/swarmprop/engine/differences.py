@@ -77,7 +77,7 @@ class Differences:
         margin = max(CLEAR, (abs(value) / noise) ** (1 / 3))  # of a second difference over noise
         least, most = self._least_step(at), self._reach(at)
         # A start near zero says little about how far an open variable must go to matter.
-        farthest = np.where(np.isinf(self.lower) | np.isinf(self.upper), np.maximum(most, 1), most)
+        most = np.where(np.isinf(self.lower) | np.isinf(self.upper), np.maximum(most, 1), most)
         slopes, bends, todo = np.empty(len(at)), np.empty(len(at)), np.arange(len(at))
         for _ in range(ROUNDS):
             step = np.maximum(self.steps[todo], least[todo])
@@ -88,8 +88,7 @@ class Differences:
                 factor = np.minimum(np.sqrt(margin / second), margin * margin / first)
                 factor = np.clip(np.nan_to_num(factor, nan=0), 1 / STRIDE, STRIDE)
                 unresolved = first + second < CLEAR / 3
-                limit = np.where(unresolved, farthest[todo], np.maximum(most[todo], step))
-                self.steps[todo] = np.clip(step * factor, least[todo], limit)
+                self.steps[todo] = np.clip(step * factor, least[todo], most[todo])
             again = unresolved | (factor == 1 / STRIDE)
             if not len(todo := todo[again & (self.steps[todo] != step)]):
                 break
@@ -126,9 +125,9 @@ class Differences:
             scatter = np.abs((_UNEXPLAINED[:, 1:] * (values - value)).sum(axis=1)).mean()
             return (float(scatter), float(np.ptp(values))) if scatter < math.inf else (0.0, 0.0)
 
-    def whole_steps(self) -> Floats:
-        assert self.steps is not None
-        return self._whole(self.steps)
+    def whole_steps(self) -> Floats | None:
+        """Those of central differences, if they have taken over; 0 for a fixed variable."""
+        return None if self.steps is None else self._whole(self.steps)
 
     def parabolas(self, x: Floats, value: float, share: float) -> tuple[Floats, Floats]:
         """Each variable's slope and curvature, over this share of its reach."""
@@ -166,7 +165,8 @@ class Differences:
         return step
 
     def _inside(self, at: Floats) -> Floats:
-        return np.minimum(np.maximum(at, self.lower), self.upper)
+        inside: Floats = np.minimum(np.maximum(at, self.lower), self.upper)
+        return inside
 
     def _inwards(self, at: Floats, step: Floats, signs: Floats | float = 1.0) -> Floats:
         """These signs, or those that lead away from a wall that is within a step."""

@@ -22,7 +22,7 @@ from swarmprop.engine.result import Estimate
 from swarmprop.engine.runner import hand_over
 
 LEAST_BUDGET = 10  # under it, no evaluation is spent on looking for noise
-MOST_PROBES = 6
+MOST_PROBES, RETRIES = 6, 4  # the latter of a reading that fails
 ROUNDING = 1e-13  # a sum that is taken in another order differs by less than this share
 HELD_SHARE, LEAST_HELD, MOST_HELD = 0.06, 12, 1000
 READINGS = 10  # of a point that seems to have reached the target
@@ -51,18 +51,27 @@ class NoiseWatch:
     """Holds back a part of the run's budget until ``conclude``.
 
     With ``gives_way``, it ends the search when it finds noise, for another to take over.
+    ``repeated`` is a point with differing readings from an earlier run.
     """
 
-    def __init__(self, whole: Objective, noisy: bool | None, gives_way: bool) -> None:
+    def __init__(
+        self,
+        whole: Objective,
+        noisy: bool | None,
+        gives_way: bool,
+        repeated: tuple[Floats, Floats] | None,
+    ) -> None:
         self.whole, self.gives_way = whole, gives_way
         self.budget, self.time, self.target = whole.max_evals, whole.max_time, whole.target
         self.looking = noisy is None and self.budget >= LEAST_BUDGET
         self.recorded = whole.best  # in an earlier run, which has paid for it
-        self.probes, self.size = 0, 0.0
+        self.repeated = repeated
+        self.probes, self.size, self.scatter = 0, 0.0, 0.0
+        self.last: Estimate | None = None  # the last look's reading, if that showed the noise
         self.trails: dict[Objective, Trail] = {}
         self.arrived: Floats | None = None  # at the target
         self.next_try = 0.0
-        if noisy:
+        if noisy or (noisy is None and repeated):
             self._expect_noise()
         elif self.looking:
             whole.max_evals -= 1
@@ -88,13 +97,20 @@ class NoiseWatch:
             if x is self.recorded and stage is not None:  # another point takes its place
                 x = whole.problem.sample(1, np.random.default_rng(whole.nfev))[0]
                 (before,) = whole.score(x[None]).tolist()
-            if x is None or x is self.recorded:
+            if x is None or x is self.recorded or before == math.inf:
                 return None
-            (again,) = whole.score(x[None]).tolist()
+            for _ in range(RETRIES):
+                if (again := float(whole.score(x[None])[0])) < math.inf:
+                    break
             self.probes += 1
-            self.size = self.size or abs(before)
-            if ROUNDING * max(self.size, abs(before)) < abs(again - before) < math.inf:
-                repeat = Estimate(x, again, abs(again - before) / math.sqrt(2))
+            self.size = self.size or (0.0 if _could_tie(before) else abs(before))
+            # Squares that cancel near zero keep some of the rounding of their earlier size.
+            size = max(
+                abs(before), math.sqrt(self.size) * math.sqrt(abs(before)), ROUNDING * self.size
+            )
+            if ROUNDING * size < abs(again - before) < math.inf:
+                self.scatter = abs(again - before)
+                repeat = Estimate(x, again, self.scatter / math.sqrt(2))
         if repeat:
             self._expect_noise()
         return repeat
@@ -134,11 +150,20 @@ class NoiseWatch:
         finally:
             whole.target, whole.max_iter = limits
 
+    def look_last(self) -> None:
+        """Spend the evaluation that was held back."""
+        if self.looking and self.whole.halt is None:
+            self.whole.max_evals, self.whole.alarm, self.looking = self.budget, math.inf, False
+            self.last = self._probe(None)
+
     def conclude(self, population: Population | None) -> Estimate | None:
         """The result of a noisy function, or None if it has no noise."""
         whole = self.whole
-        halt, whole.max_evals, whole.max_time = whole.halt, self.budget, self.time
-        found = self._probe(None) if self.looking and halt is None else None
+        self.look_last()
+        halt, found, count = whole.halt, self.last, 0
+        if self.repeated:
+            x, readings = self.repeated
+            found, count = Estimate(x, *_mean_and_error(readings)), len(readings)
         whole.alarm, whole.max_evals, whole.max_time = math.inf, self.budget, self.time
         if not whole.run.noisy or whole.best is None or whole.best_fun == math.inf:
             return None
@@ -148,22 +173,30 @@ class NoiseWatch:
                 allowed = min(
                     whole.evals_left(), _held(min(self.budget, whole.nfev / (1 - HELD_SHARE)))
                 )
-                x = self.arrived
-                if x is None:
-                    before = whole.nfev
-                    x = _race(whole, self._candidates(whole.best, population), allowed // 2)
-                    allowed -= whole.nfev - before
-                if (final := _estimate(whole, x, int(allowed))).fun < math.inf:
-                    found = final
+                if allowed > count:
+                    found = self._choose(whole.best, population, allowed) or found
             whole.halt = halt
         # With no reading to spare, the best one is all there is, and its error is unknown.
         return found or Estimate(whole.best, whole.best_fun, math.nan)
+
+    def _choose(
+        self, luckiest: Floats, population: Population | None, allowed: float
+    ) -> Estimate | None:
+        whole, x, before = self.whole, self.arrived, self.whole.nfev
+        if x is None:
+            x = _race(whole, self._candidates(luckiest, population), allowed // 2)
+        count = int(allowed) - (whole.nfev - before)
+        final = _estimate(whole, x, count)
+        # Readings that all agree leave room for about one more that does not.
+        error = final.error or self.scatter / max(count, 1)
+        return final._replace(error=error) if final.fun < math.inf else None
 
     def _candidates(self, luckiest: Floats, population: Population | None) -> Floats:
         """The likeliest first."""
         trails = sorted(self.trails.values(), key=lambda trail: trail.level)[:STAGES]
         points = [trail.averages[0] for trail in trails]
         points += [*trails[0].averages[1:], trails[0].last] if trails else []
+        points += [self.repeated[0]] if self.repeated else []
         points += [luckiest, *(population.x[:3] if population else ())]
         return np.array(list({point.tobytes(): point for point in points}.values()))
 
@@ -174,7 +207,9 @@ def _held(budget: float) -> int:
 
 def _could_tie(value: float) -> bool:
     """Whether it looks like a count or a rounded number, which noise may give twice."""
-    return float(f"{value:.4g}") == value or float(Fraction(value).limit_denominator(1000)) == value
+    if float(f"{value:.4g}") == value:
+        return True
+    return abs(value) < 1e7 and float(Fraction(value).limit_denominator(1000)) == value
 
 
 def _race(whole: Objective, points: Floats, allowed: float) -> Floats:

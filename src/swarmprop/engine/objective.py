@@ -155,6 +155,13 @@ class Objective(Gate):
         self._differences = self._differences or Differences(self)
         return value, self.units.slopes(self._differences.gradient(point, value))
 
+    def lengths(self) -> Floats | None:
+        """How far each variable must move to matter alike, if differences have had to find out."""
+        steps = self._differences.whole_steps() if self._differences else None
+        if steps is not None and self.units.scale is not None:
+            steps = steps / self.units.scale
+        return None if steps is None else np.where(steps > 0, steps, 1.0)
+
     def _is_best(self, x: ArrayLike, point: Floats, best: Floats) -> bool:
         """A change of units there and back may round, so either side can tell."""
         return bool((point == best).all() or np.equal(x, self.units.from_problem(best)).all())

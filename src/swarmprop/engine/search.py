@@ -21,6 +21,7 @@ from swarmprop.engine.result import Estimate, Result, Step
 from swarmprop.engine.run import Run
 from swarmprop.engine.runner import hand_over, run_stage
 from swarmprop.engine.schemes import parse_scheme
+from swarmprop.problems.function import most_repeated
 from swarmprop.problems.problem import Problem
 
 
@@ -50,15 +51,14 @@ class Search:
         whole.marks = None if self.marks is None else self.marks.copy()
         if self.callback or self.show:
             whole.observer = run.observe
+        recorded = None
         if known is not None:
-            whole.population = _adopt(whole, Population(*known))
-        watch = NoiseWatch(whole, self.noisy, self.for_noise is not None)
-        estimate = None
+            whole.population, recorded = _adopt(whole, Population(*known)), most_repeated(*known)
+        watch = NoiseWatch(whole, self.noisy, self.for_noise is not None, recorded)
         try:
             with suppress(Stop):
-                self._explore(whole, starts, rng)
-            if whole.pending:
-                whole.end_iteration()
+                _evaluate_starts(whole, starts)
+            self._explore(whole, watch, rng)
             status = _verdict(whole)
             estimate = watch.conclude(whole.population)
         except KeyboardInterrupt:
@@ -73,20 +73,33 @@ class Search:
             estimate = Estimate(x, whole.best_fun, 0.0)
         return run.result(whole, status, estimate, limits.target, hand_over(whole, not run.noisy))
 
-    def _explore(self, whole: Objective, starts: Floats | None, rng: np.random.Generator) -> None:
-        known = whole.population
-        if starts is not None and known:
-            paid = {point.tobytes() for point in known.x}
-            starts = starts[[point.tobytes() not in paid for point in starts]]
-        if starts is not None:
-            given = Population(starts, whole.evaluate(starts))
-            whole.population = given.join(known) if known else given
-        first = whole.population
-        if not (self.for_noise and whole.noisy):
-            run_stage(self.optimizer, whole, first, rng)
-        if self.for_noise and whole.noisy and whole.halt in (None, "noise"):
-            whole.halt = None
-            run_stage(parse_scheme(self.for_noise), whole, whole.population, rng)
+    def _explore(self, whole: Objective, watch: NoiseWatch, rng: np.random.Generator) -> None:
+        """A search that noise has cut short, as by a lucky reading at the target, is run again."""
+        while True:
+            expected, optimizer = whole.noisy, self.optimizer
+            if expected and self.for_noise:
+                optimizer = parse_scheme(self.for_noise)
+            with suppress(Stop):
+                run_stage(optimizer, whole, whole.population, rng)
+            if whole.pending:
+                whole.end_iteration()
+            if whole.stop_reason() == "target":
+                watch.look_last()
+            whole.halt = None if whole.halt == "noise" else whole.halt
+            last = whole.run.stages[-1].status if whole.run.stages else "target"
+            cut_short = self.for_noise or last == "target"
+            if whole.noisy == expected or whole.stop_reason() or not cut_short:
+                return
+
+
+def _evaluate_starts(whole: Objective, starts: Floats | None) -> None:
+    known = whole.population
+    if starts is not None and known:
+        paid = {point.tobytes() for point in known.x}
+        starts = starts[[point.tobytes() not in paid for point in starts]]
+    if starts is not None:
+        given = Population(starts, whole.evaluate(starts))
+        whole.population = given.join(known) if known else given
 
 
 def _adopt(whole: Objective, known: Population) -> Population:
@@ -98,8 +111,6 @@ def _adopt(whole: Objective, known: Population) -> Population:
 def _verdict(whole: Objective) -> str:
     """Why the run ended. Convergence is the optimizer's own claim, and so needs evidence."""
     stages = whole.run.stages
-    if whole.halt == "noise":  # too late for another method
-        whole.halt = None
     status = whole.stop_reason() or (stages[-1].status if stages else "converged")
     if status != "converged" or whole.problem.trusted or whole.best_fun == math.inf:
         return status

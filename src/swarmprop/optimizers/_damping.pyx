@@ -3,7 +3,7 @@
 from libc.math cimport NAN, isfinite
 from scipy.linalg.cython_lapack cimport dposv
 
-include "arrays.pxi"
+include "simd/arrays.pxi"
 
 
 def damped_step(x, gradient, hessian, scales, double damping, lower, upper):

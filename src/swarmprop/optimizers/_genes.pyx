@@ -6,7 +6,7 @@ reads gene by gene, the most significant bit first.
 
 from libc.math cimport log, log1p
 
-include "random.pxi"
+include "simd/random.pxi"
 
 CROSSOVERS = ("one_point", "two_point", "uniform")
 

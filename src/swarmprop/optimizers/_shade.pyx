@@ -5,8 +5,8 @@ from libc.string cimport memmove
 
 import numpy as np
 
-include "arrays.pxi"
-include "random.pxi"
+include "simd/arrays.pxi"
+include "simd/random.pxi"
 
 cdef double SPREAD = 0.1  # of the rates about their remembered means
 

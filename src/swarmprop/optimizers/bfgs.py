@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +18,7 @@ SMALL_FALLS = 3  # in a row, before they count as convergence
 WORTH_FORGETTING = 1000  # tolerances, that forgetting the curvature must have gained
 CENTRING = 30  # a run's very first point is the mean of so many samples
 FIRST_STEP = 0.3  # of the box where searches start
+FIRST_LENGTHS = 1e3  # the same, in steps of the finite differences, once those are known
 # The first curvature, as a share of the one measured. Too low a one is corrected much sooner.
 UNDERESTIMATE = 3e-5
 LEAST_KEPT = 0.1  # of the curvature along a step, by Powell's damping
@@ -62,31 +63,49 @@ class BFGS(Optimizer):
         value, gradient = objective.gradient(x)
         low, high = objective.init.T / 2
         reach = 2 * FIRST_STEP * float((high - low).max())
-        hessian, small_falls, fresh_at = None, 0, math.inf
+        unit = np.ones(objective.dim)
         while True:
+            before = value
+            x, value, gradient = yield from self._descend(
+                objective, x, value, gradient, unit, reach
+            )
+            # The curvature, or the units, may be what was wrong; unless new ones have not helped.
+            lengths = objective.lengths()
+            gained = before - value > WORTH_FORGETTING * self.tolerance * abs(value)
+            if not gained and (lengths is None or reach == FIRST_LENGTHS):
+                return
+            if lengths is not None:
+                unit, reach = lengths, FIRST_LENGTHS
+
+    def _descend(
+        self,
+        objective: Objective,
+        x: Floats,
+        value: float,
+        gradient: Floats,
+        unit: Floats,
+        reach: float,
+    ) -> Generator[Population, None, tuple[Floats, float, Floats]]:
+        """Until it stops falling. The Hessian and ``reach`` are in these units."""
+        hessian, small_falls = None, 0
+        while small_falls < SMALL_FALLS:
             if not np.isfinite(gradient).all():
                 raise Diverged
             with np.errstate(all="ignore"):
-                direction = _direction(objective, x, gradient, hessian, reach)
+                direction = unit * _direction(objective, x, gradient * unit, hessian, reach)
             moved, lower = _line_search(objective, x, value, gradient, direction)
             yield Population(moved[None], np.array([lower]))
-            length = float(np.abs(moved - x).max())
-            small = value - lower <= self.tolerance * abs(value)
-            small |= length <= self.tolerance * float(np.abs(x).max())
-            small_falls = small_falls + 1 if small else 0
-            if lower == value or small_falls == SMALL_FALLS:
-                # The curvature may be what is wrong, unless forgetting it has just failed to help.
-                if hessian is None or fresh_at - lower <= WORTH_FORGETTING * self.tolerance * abs(
-                    lower
-                ):
-                    return
-                hessian, small_falls, fresh_at = None, 0, lower
-                if lower == value:
-                    continue
-            before, (value, slopes) = gradient, objective.gradient(moved)
+            if lower == value:
+                break
+            fall, before, (value, gradient) = value - lower, gradient, objective.gradient(moved)
             with np.errstate(all="ignore"):
-                hessian = _update(hessian, moved - x, slopes - before)
-            x, gradient, reach = moved, slopes, max(length, reach / SHRINKING)
+                step = (moved - x) / unit
+                hessian = _update(hessian, step, (gradient - before) * unit)
+                length, size = float(np.abs(step).max()), float(np.abs(x / unit).max())
+            small = fall <= self.tolerance * abs(value) or length <= self.tolerance * size
+            small_falls = small_falls + 1 if small else 0
+            x, reach = moved, max(length, reach / SHRINKING)
+        return x, value, gradient
 
 
 def _direction(

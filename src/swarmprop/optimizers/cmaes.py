@@ -1,6 +1,6 @@
 """Active CMA-ES (Hansen, 2016), with the growing restarts of Auger and Hansen (2005).
 
-The core has a generation's arithmetic, in ``strategy.pxi`` and ``surrogate.pxi``.
+The core has a generation's arithmetic, in ``population/strategy.pxi`` and ``surrogate.pxi``.
 """
 
 from __future__ import annotations

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import math
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import Any
+
+import numpy as np
 
 from swarmprop._types import Floats
 from swarmprop.checks import as_floats, as_number
@@ -14,6 +18,19 @@ Arrivals = Iterator[tuple[int, float]]  # rows and their values, as each is fini
 
 class Diverted(BaseException):
     """A run has left the path of its journal, and must begin again from what that holds."""
+
+
+def most_repeated(x: Floats, values: Floats) -> tuple[Floats, Floats] | None:
+    """Of the points whose finite readings differ, the one with most, and those readings."""
+    readings = defaultdict[bytes, list[float]](list)
+    for point, value in zip(x, values.tolist(), strict=True):
+        if math.isfinite(value):
+            readings[point.tobytes()].append(value)
+    noisy = [(k, v) for k, v in readings.items() if max(v) - min(v) > 1e-12 * abs(v[0])]
+    if not noisy:
+        return None
+    point, most = max(reversed(noisy), key=lambda item: len(item[1]))
+    return np.frombuffer(point), np.array(most)
 
 
 class Function(Problem):

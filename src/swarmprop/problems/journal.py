@@ -17,22 +17,34 @@ import time
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count, cycle
 from pathlib import Path
-from typing import Any, BinaryIO
+from types import GeneratorType
+from typing import Any, BinaryIO, NoReturn
 
 import numpy as np
 
 from swarmprop._types import Floats
 from swarmprop.checks import Seed, read_seed
 from swarmprop.files import locked
-from swarmprop.problems.function import Arrivals, Diverted, Function, Wrapper
+from swarmprop.problems.function import Arrivals, Diverted, Function, Wrapper, most_repeated
 from swarmprop.problems.reach import Reach
 
-# A source of noise is in a new state at each start, and a noisy function cannot be checked.
-NOISE = (np.random.Generator, np.random.RandomState, random.Random, Iterator)
+# A source of noise is in a new state at each start, which is no change to the function.
+GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
+NOISE = (
+    *GENERATORS,
+    GeneratorType,
+    count,
+    cycle,
+    type(iter([0])),
+    type(iter((0,))),
+    type(iter(range(0))),
+)
 FORMAT, VERSION = "swarmprop-journal", 2
 OPENING = json.dumps({"format": FORMAT})[:-1].encode()
 SECONDS_PER_SYNC = 1.0
+READINGS, ERRORS = 8, 6  # of a noisy function that has changed; their mean may be so far off
 
 
 class Journal(Wrapper):
@@ -52,6 +64,7 @@ class Journal(Wrapper):
         self.leg, self.leg_start = 0, 0  # its number, and its first record
         self.doubted: set[str] = set()  # kinds of record to check, since the code has changed
         self.confirmed: set[tuple[str, bytes]] = set()
+        self.unwritten: list[dict[str, Any]] = []  # lines that wait for a record to follow them
         self.synced = time.monotonic()
 
     def open(self, scheme: str, seed: Seed) -> None:
@@ -76,16 +89,20 @@ class Journal(Wrapper):
                 )
             self.codes.add(str(saved.get("code")))
             self._load(len(first))
+        self.repeated = most_repeated(*self._evaluations(len(self.records)))
         self._rewind()
-        self.changed = self.codes != {self.code}
-        self.doubted = {"fun", "jac"} if self.changed else set()
-        finite = [r for r in self.records if r[0] == "fun" and math.isfinite(r[2])]
-        if self.changed and finite:  # before more is paid for
-            self._check(*min(finite, key=lambda record: record[2]))
+        self.changed = self.codes != {self.code} and not self.repeated
+        if self.changed:  # the best and a failure are checked before more is paid for
+            self.doubted, values = {"fun", "jac"}, [r for r in self.records if r[0] == "fun"]
+            finite = sorted((r for r in values if math.isfinite(r[2])), key=lambda r: r[2])
+            for record in finite[:1] + [r for r in values if not math.isfinite(r[2])][:1]:
+                self._check(*record)
+        elif self.codes != {self.code} and self.repeated:
+            self._check_mean(*self.repeated)
 
     def begin_leg(self) -> None:
         self.leg, self.leg_start = self.leg + 1, len(self.records)
-        self._write({"leg": self.leg})
+        self.unwritten.append({"leg": self.leg})
         self._rewind()
 
     def confirm(self, x: Floats) -> None:
@@ -95,19 +112,23 @@ class Journal(Wrapper):
                 return self._check(kind, point, answer)
 
     def _rewind(self) -> None:
+        past = self._evaluations(self.leg_start)
         # A queue per point, because a noisy function gives a new value each time.
         self.answers: defaultdict[tuple[str, bytes], deque[Any]] = defaultdict(deque)
-        for kind, point, answer in self.records:
+        for kind, point, answer in self.records[self.leg_start if most_repeated(*past) else 0 :]:
             self.answers[_key(kind, point)].append(answer)
         ahead = self.records[self.leg_start :]
         self.ahead = {_key(kind, point) for kind, point, _ in ahead if kind == "fun"}
         self.known: tuple[Floats, Floats] | None = None
         if self.leg:
             self.rng = np.random.default_rng([int(self.seed, 16), self.leg])
-            past = [record for record in self.records[: self.leg_start] if record[0] == "fun"]
-            values = np.array([value for _, _, value in past])
-            points = np.array([point for _, point, _ in past]).reshape(-1, self.dim)
-            self.known = points, np.where(np.isfinite(values), values, np.inf)
+            self.known = past
+
+    def _evaluations(self, records: int) -> tuple[Floats, Floats]:
+        past = [record for record in self.records[:records] if record[0] == "fun"]
+        values = np.array([value for _, _, value in past])
+        points = np.array([point for _, point, _ in past]).reshape(-1, self.dim)
+        return points, np.where(np.isfinite(values), values, np.inf)
 
     def _recall(self, kind: str, x: Floats) -> Any:
         if not (answers := self.answers.get(key := _key(kind, x))):
@@ -138,23 +159,37 @@ class Journal(Wrapper):
         return np.array(gradient)
 
     def _check(self, kind: str, point: Floats, recorded: Any) -> None:
-        if (key := _key(kind, point)) in self.confirmed or not np.isfinite(recorded).all():
+        if (key := _key(kind, point)) in self.confirmed:
             return
         now = (
             self.inner.slope(point) if kind == "jac" else next(self.inner.arrivals(point[None]))[1]
         )
-        if not np.allclose(now, recorded, rtol=1e-12, atol=0):
-            raise ValueError(
-                f"the journal {self.path} is of another function: it has the {kind} {recorded} "
-                f"where this one gives {now}; use a new path"
-            )
+        if not np.allclose(now, recorded, rtol=1e-12, atol=0, equal_nan=True):
+            self._refuse(kind, recorded, now)
         self.confirmed.add(key)
 
+    def _check_mean(self, point: Floats, recorded: Floats) -> None:
+        now = np.array([value for _, value in self.inner.arrivals(point[None].repeat(READINGS, 0))])
+        if len(now := now[np.isfinite(now)]) < 2:
+            self._refuse("mean", recorded.mean(), "too few finite values")
+        deviation = max(now.std(ddof=1), recorded.std(ddof=1))
+        error = deviation * math.sqrt(1 / len(now) + 1 / len(recorded))
+        if abs(now.mean() - recorded.mean()) > ERRORS * error:
+            self._refuse("mean", recorded.mean(), now.mean())
+
+    def _refuse(self, kind: str, recorded: object, now: object) -> NoReturn:
+        raise ValueError(
+            f"the journal {self.path} is of another function: it has the {kind} {recorded} "
+            f"where this one gives {now}; use a new path"
+        )
+
     def _write(self, record: dict[str, Any]) -> None:
-        if self.code not in self.codes and "x" in record:
+        if self.code not in self.codes:
             self.codes.add(self.code)
-            self._write({"code": self.code})
-        self.file.write(json.dumps(record).encode() + b"\n")
+            self.unwritten.append({"code": self.code})
+        for line in (*self.unwritten, record):
+            self.file.write(json.dumps(line).encode() + b"\n")
+        self.unwritten.clear()
         self.file.flush()
         if time.monotonic() - self.synced > SECONDS_PER_SYNC:
             os.fsync(self.file.fileno())

@@ -1,0 +1,63 @@
+# Least squares by a QR factorisation that takes in a tile at a time. Normal equations would square
+# the condition number, and a cubic in the calendar year is already beyond them.
+#
+# A triangle is a square row-major matrix. Its last column belongs to the residuals.
+
+cdef double DEPENDENT = 1e-13  # a column that the earlier ones explain to this share adds nothing
+
+
+cdef void absorb(double* triangle, Py_ssize_t size, double* z, Py_ssize_t n) noexcept nogil:
+    """Fold n more rows, which are columns of a tile, in by Householder's reflections."""
+    cdef Py_ssize_t j, k, r
+    cdef double squares, length, head, share
+    cdef double* row
+    cdef double* column
+    cdef unshared later
+    for j in range(size):
+        row, column = triangle + j * size, z + j * WIDTH
+        squares = dot(column, column, n)
+        if squares < DBL_MIN:
+            continue
+        length = math.sqrt(row[j] * row[j] + squares)
+        head, row[j] = row[j] + length, length
+        for k in range(j + 1, size):
+            later = z + k * WIDTH
+            share = (head * row[k] + dot(column, later, n)) / length / head
+            row[k] = share * head - row[k]
+            for r in range(n):
+                later[r] -= share * column[r]
+
+
+cdef void merge(double* triangle, const double* other, Py_ssize_t size, double* z) noexcept nogil:
+    cdef Py_ssize_t i, j, part, n
+    for part in range((size + WIDTH - 1) // WIDTH):
+        n = min(WIDTH, size - part * WIDTH)
+        for i in range(n):
+            for j in range(size):
+                z[j * WIDTH + i] = other[(part * WIDTH + i) * size + j]
+        absorb(triangle, size, z, n)
+
+
+cdef double solve(const double* triangle, Py_ssize_t size, double* step) noexcept nogil:
+    """Find the step that leaves the least sum of squares, and return that."""
+    cdef Py_ssize_t i, j, last = size - 1
+    cdef double rest, squares, total = triangle[size * size - 1] * triangle[size * size - 1]
+    cdef const double* row
+    for j in range(last - 1, -1, -1):
+        row, squares = triangle + j * size, 0
+        rest = row[last] + dot(row + j + 1, step + j + 1, last - j - 1)
+        for i in range(j + 1):
+            squares += triangle[i * size + j] * triangle[i * size + j]
+        if row[j] > DEPENDENT * math.sqrt(squares):
+            step[j] = -rest / row[j]
+        else:
+            step[j] = 0
+            total += rest * rest
+    return total
+
+
+def gauss_newton_step(triangle):
+    """The step from a triangle of derivatives and residuals, and the sum that it should leave."""
+    cdef Py_ssize_t size = len(triangle)
+    triangle, step = matrix(triangle, "triangle", size, max(1, size)), new_vector(max(0, size - 1))
+    return step, solve(data(triangle), size, data(step))
