@@ -18,6 +18,13 @@ def pipe_flow(rows=400, seed=0):
     return {"length_m": length, "diameter_m": diameter, "speed_ms": speed, "drop_kpa": measured}
 
 
+def enzyme(seed=0):
+    """An enzyme's rate by Michaelis and Menten's law, read twice at each concentration."""
+    conc = np.repeat([0.02, 0.05, 0.1, 0.2, 0.4, 0.7, 1.2], 2)
+    noise = 6 * np.random.default_rng(seed).standard_normal(len(conc))
+    return {"conc": conc, "rate": 180 * conc / (0.09 + conc) + noise}
+
+
 def tool_wear(rows=240, seed=0):
     """A made-up log of cutting tests, with an identifier, a date and a category."""
     rng = np.random.default_rng(seed)
@@ -36,7 +43,7 @@ def tool_wear(rows=240, seed=0):
 
 
 if __name__ == "__main__":
-    for make in (pipe_flow, tool_wear):
+    for make in (pipe_flow, enzyme, tool_wear):
         columns = make()
         lines = [
             ",".join(f"{cell:.4g}" if isinstance(cell, float) else str(cell) for cell in row)

@@ -15,6 +15,7 @@ from swarmprop.engine.result import Result, Stage, Step
 from swarmprop.engine.runner import run_stage
 from swarmprop.engine.schemes import parse_scheme
 from swarmprop.functions.kinds import Curve, Landscape, get_function
+from swarmprop.problems.least_squares import LeastSquares
 from swarmprop.problems.network import Network
 from swarmprop.problems.problem import Problem
 from swarmprop.problems.training import Training
@@ -22,6 +23,7 @@ from swarmprop.registry import PluginWarning, hookimpl
 
 if TYPE_CHECKING:
     from swarmprop.estimators.classifier import SwarmClassifier
+    from swarmprop.estimators.formula_regressor import FormulaRegressor
     from swarmprop.estimators.loading import load
     from swarmprop.estimators.regressor import SwarmRegressor
     from swarmprop.studies.results import Study
@@ -33,7 +35,9 @@ __all__ = [
     "SIMD",
     "Curve",
     "Diverged",
+    "FormulaRegressor",
     "Landscape",
+    "LeastSquares",
     "Network",
     "Objective",
     "Optimizer",
@@ -61,6 +65,7 @@ __all__ = [
 ]
 
 _ON_FIRST_USE = {
+    "FormulaRegressor": "estimators.formula_regressor",
     "Study": "studies.results",
     "SwarmClassifier": "estimators.classifier",
     "SwarmRegressor": "estimators.regressor",

@@ -15,7 +15,11 @@ include "simd/scalars.pxi"
 include "simd/sums.pxi"
 include "simd/jobs.pxi"
 
+cdef enum:
+    WIDTH = 256  # rows in a tile
+
 include "expression/operations.pxi"
-include "expression/program.pxi"
 include "expression/triangles.pxi"
+include "expression/program.pxi"
 include "expression/squares.pxi"
+include "expression/residuals.pxi"

@@ -20,6 +20,25 @@ def _columns(text: str) -> object:
 def fit(
     file: Annotated[Path, Argument(help="A CSV, TSV or xlsx file with a row per example.")],
     target: Annotated[str | None, Option(metavar="COLUMN", help="By default the last.")] = None,
+    formula: Annotated[
+        str | None, Option(metavar="TEXT", help="Fit its parameters, as in 'y = a*exp(-k*x)'.")
+    ] = None,
+    start: Annotated[
+        list[str] | None, Option(metavar="NAME=VALUE", help="A start for a formula's parameter.")
+    ] = None,
+    bound: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME=LOW:HIGH", help="Its bounds. Leave a side empty, or fix it: NAME=VALUE."
+        ),
+    ] = None,
+    sigma: Annotated[
+        str | None, Option(metavar="COLUMN", help="Each target's measurement error, for a formula.")
+    ] = None,
+    absolute_sigma: Annotated[
+        bool, Option("--absolute-sigma", help="Take those as exact, and not as relative.")
+    ] = False,
+    error: Annotated[str, Option(help="The noise: absolute, relative or auto.")] = "auto",
     unit: Annotated[str, Option(help="sum, or product to find a formula.")] = "sum",
     hidden: Annotated[str, Option(help="A number of units, or auto, prune or topology.")] = "auto",
     method: Annotated[str, Option(help="A scheme of optimizers, such as pso+backprop.")] = "auto",
@@ -42,7 +61,8 @@ def fit(
     decimal: reading.Decimal = None,
     header_line: reading.HeaderLine = None,
 ) -> None:
-    """Train a model on all of a table, and measure its error on held-out rows."""
+    """Train a model on a table and measure its error on held-out rows, or fit your own formula."""
+    from swarmprop.cli.formula import FormulaFit, Request
     from swarmprop.cli.picture import draw
     from swarmprop.cli.summary import describe, summarise
     from swarmprop.engine.schemes import parse_scheme
@@ -54,25 +74,47 @@ def fit(
     from swarmprop.tables.options import Notation, Roles
 
     size = int(hidden) if hidden.isdecimal() else hidden
-    settings = Settings(unit, size, method, robust=robust, progress=sys.stderr.isatty())
+    settings = Settings(
+        unit, size, method, error=error, robust=robust, progress=sys.stderr.isatty()
+    )
     settings.check("fit")
     if method != "auto":
         parse_scheme(method)
+    for_formula = {"start": start, "bound": bound, "sigma": sigma, "absolute-sigma": absolute_sigma}
+    for_networks = {"unit": unit != "sum", "hidden": hidden != "auto", "task": task == "classify"}
+    for_networks |= {
+        "inputs": bool(inputs),
+        "ignore": bool(ignore),
+        "categorical": bool(categorical),
+    }
+    for name, given in (for_formula if formula is None else for_networks).items():
+        if given:
+            raise ValueError(
+                f"--{name} {'needs' if formula is None else 'cannot go with'} --formula"
+            )
     roles = Roles(target, inputs or (), ignore or (), categorical or (), task, missing)
     form = picture_format(plot, out)
     table = open_table(file, Notation(sheet, separator, decimal, header_line, na))
     with open_output(out, file) as model_file, open_output(plot, file) as picture:
-        examples = read_examples(table, roles)
-        if task == "auto" and unit != "product":  # which asks for a formula
-            examples = examples.with_two_values_as_classes()
-        reading.tell(examples.notes)
-        assessment = fit_and_assess(examples, settings, seed)
-        report = summarise(examples, assessment)
+        if formula is not None:
+            request = Request(formula, start or [], bound or [], sigma, absolute_sigma)
+            fitted = FormulaFit(request, table, roles, settings, seed)
+            saved, report, text = fitted.saved, fitted.summarise(), fitted.describe(out, verbose)
+            if picture:
+                fitted.draw(picture.buffer, form)
+        else:
+            examples = read_examples(table, roles)
+            if task == "auto" and unit != "product":  # which asks for a formula
+                examples = examples.with_two_values_as_classes()
+            reading.tell(examples.notes)
+            assessment = fit_and_assess(examples, settings, seed)
+            saved, report = assessment.saved, summarise(examples, assessment)
+            text = describe(report, assessment, out, verbose)
+            if picture:
+                draw(examples, assessment, picture.buffer, form)
         if model_file:
-            write_model(assessment.saved, model_file)
-        if picture:
-            draw(examples, assessment, picture.buffer, form)
+            write_model(saved, model_file)
     if as_json:
         print_json(report)
     else:
-        print(describe(report, assessment, out, verbose))
+        print(text)

@@ -3,26 +3,37 @@
 from __future__ import annotations
 
 import warnings
-from typing import BinaryIO
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, BinaryIO
 
 from swarmprop.estimators.assessment import Assessment
 from swarmprop.formulas.model import laws_of
 from swarmprop.tables.examples import Examples
 from swarmprop.tables.values import Labels
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
-def draw(examples: Examples, assessment: Assessment, file: BinaryIO, form: str) -> None:
+
+@contextmanager
+def two_panels(file: BinaryIO, form: str) -> Iterator[Sequence[Axes]]:
     from matplotlib import style
     from matplotlib.figure import Figure
 
+    with style.context("default"), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # a letter that the font lacks is drawn as a box
+        figure = Figure((11, 4.4), layout="constrained")
+        yield list(figure.subplots(1, 2))
+        figure.savefig(file, format=form)
+
+
+def draw(examples: Examples, assessment: Assessment, file: BinaryIO, form: str) -> None:
     from swarmprop.estimators.pictures import draw_learning
     from swarmprop.plots import confusion, predicted_against_actual
 
     y, test, outputs = examples.y, assessment.validation.tested, assessment.validation.outputs
-    with style.context("default"), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph")  # a letter that the font lacks is drawn as a box
-        figure = Figure((11, 4.4), layout="constrained")
-        left, right = figure.subplots(1, 2)
+    with two_panels(file, form) as (left, right):
         draw_learning(left, assessment.fitted.trainer.searches)
         if isinstance(y, Labels):
             confusion(right, y.levels, y.codes[test], outputs[test].argmax(axis=1))
@@ -33,4 +44,3 @@ def draw(examples: Examples, assessment: Assessment, file: BinaryIO, form: str) 
             is_law = bool(laws_of(assessment.fitted.model.predictor))
             predicted_against_actual(right, examples.target, points, is_law)
             right.set_title("Held-out predictions against actual")
-        figure.savefig(file, format=form)

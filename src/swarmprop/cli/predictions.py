@@ -15,6 +15,7 @@ from swarmprop.ensembles.model import decide
 from swarmprop.estimators.queries import Query
 from swarmprop.estimators.storage import Saved
 from swarmprop.files import as_cell
+from swarmprop.formulas.fitted import FittedFormula
 from swarmprop.tables.cells import is_number
 from swarmprop.tables.columns import read_columns
 from swarmprop.tables.examples import named
@@ -78,7 +79,8 @@ def _read_rows(saved: Saved, table: Table, notes: _Notes) -> tuple[Query, Flags]
         table, {i: encoding.categories.get(n) for i, n in zip(positions, names, strict=True)}
     )
     incomplete = np.zeros(rows_of(columns[0]), dtype=bool)
-    fate = "are predicted without it" if fills else "this older model gives them no prediction"
+    lacking = "the formula" if isinstance(saved.model, FittedFormula) else "this older model"
+    fate = "are predicted without it" if fills else f"{lacking} gives them no prediction"
     for k, name in enumerate(names):
         missing = gaps(column := columns[k])
         incomplete |= missing & (not fills)

@@ -170,10 +170,19 @@ def _suspects(report: dict[str, Any], assessment: Assessment) -> list[str]:
     rows, found = assessment.fitted.suspects, report["suspect_lines"]
     if not found:
         return []
+    lines = list_suspects(report, assessment.targets[rows, 0], assessment.outputs[rows, 0])
+    return [
+        *lines,
+        f"  with all rows, the held-out RMSE is {report['test_rmse_with_suspects']:.4g}",
+    ]
+
+
+def list_suspects(report: dict[str, Any], targets: Floats, predictions: Floats) -> list[str]:
+    if not (found := report["suspect_lines"]):
+        return []
     count = "1 suspect row" if len(found) == 1 else f"{len(found):,} suspect rows"
     lines = [f"Left out {count}, whose target or inputs may be mistyped (--no-robust keeps all):"]
-    for row, line in zip(rows[:MOST_SUSPECTS], found, strict=False):
-        actual, expected = assessment.targets[row, 0], assessment.outputs[row, 0]
+    for line, actual, expected in zip(found[:MOST_SUSPECTS], targets, predictions, strict=False):
         # Enough digits to show the difference, however far both are from zero.
         digits = int(
             np.clip(3 + np.log10(1 + abs(expected) / (abs(actual - expected) or np.inf)), 4, 15)
@@ -182,10 +191,7 @@ def _suspects(report: dict[str, Any], assessment: Assessment) -> list[str]:
         lines.append(f"  line {line}: {report['target']} is {values}")
     if rest := found[MOST_SUSPECTS:]:
         lines.append(f"  and lines {_listed(list(map(str, rest)))}; --json lists all")
-    return [
-        *lines,
-        f"  with all rows, the held-out RMSE is {report['test_rmse_with_suspects']:.4g}",
-    ]
+    return lines
 
 
 def _listed(names: list[str]) -> str:

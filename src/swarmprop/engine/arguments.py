@@ -16,6 +16,7 @@ from swarmprop.checks import Seed, check_flag, check_integer, refuse
 from swarmprop.engine.optimizer import Optimizer, name_of
 from swarmprop.problems.box import read_bounds, start_box
 from swarmprop.problems.function import Function
+from swarmprop.problems.least_squares import LeastSquares
 from swarmprop.problems.problem import Problem
 
 if TYPE_CHECKING:
@@ -32,6 +33,13 @@ def read_problem(
     jac: Callable[[Floats], ArrayLike] | None,
 ) -> Problem:
     check_flag("minimize", "vectorized", vectorized)
+    if isinstance(function, LeastSquares):
+        for name, own, given in (("bounds", function.bounds, bounds), ("jac", function.jac, jac)):
+            if own is not None and given is not None:
+                raise ValueError(f"minimize: {name} is given here and in LeastSquares; keep one")
+        if vectorized:
+            raise ValueError("minimize: LeastSquares takes one point at a time, and not vectorized")
+        bounds, jac = function.bounds if bounds is None else bounds, jac or function.jac
     if isinstance(function, Problem) and bounds is None and jac is None and not vectorized:
         return function
     if isinstance(function, Problem) and not callable(function):

@@ -33,11 +33,15 @@ def default_for_noise(problem: Problem) -> str | None:
 def _portfolio(problem: Problem, limits: Limits) -> str:
     n, wide = problem.dim, f"cmaes(sigma=0.15, growth=3{_surrogate(problem)})"
     descent = "restart(bfgs)" if n <= MOST_BFGS else "restart(lbfgs)"
-    lines = "coordinate(persist=False)"
-    if n <= FEW and SMALL_BUDGETS[0] * n < limits.max_evals <= SMALL_BUDGETS[1] * n:
+    lines, squares = "coordinate(persist=False)", not problem.lacks("least_squares")
+    if squares and n <= MOST_LM_WEIGHTS:
+        descent = "restart(lm(scaled=True, tolerance=1e-12))"
+    if not squares and n <= FEW and SMALL_BUDGETS[0] * n < limits.max_evals <= SMALL_BUDGETS[1] * n:
         return f"portfolio({wide}, {descent}, {lines}, shares=(2, 1, 1))"
     others = f"cmaes(sigma=0.01, growth=1.2), restart(de(max_evals={1200 * n}))"
-    return f"portfolio({descent}, {lines}, {wide}, {others}, shares=(1, 8, 6, 1, 1.5))"
+    return (
+        f"portfolio({descent}, {lines}, {wide}, {others}, shares=({1 + 7 * squares}, 8, 6, 1, 1.5))"
+    )
 
 
 def _surrogate(problem: Problem) -> str:

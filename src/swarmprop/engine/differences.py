@@ -8,11 +8,15 @@ curvature, after Gill, Murray, Saunders and Wright (1983). All is in the problem
 from __future__ import annotations
 
 import math
+from collections import defaultdict
+from typing import Any
 
 import numpy as np
 
 from swarmprop._types import Floats, Indices
 from swarmprop.engine._gate import Gate, Stop
+from swarmprop.problems.function import Function
+from swarmprop.problems.least_squares import gauss_newton
 from swarmprop.problems.units import origin_and_scale
 
 FORWARD_STEP = math.sqrt(np.finfo(float).eps)
@@ -42,6 +46,28 @@ class Differences:
             return np.full(len(x), np.nan)
         slopes = self._forward(x, value) if self.steps is None else None
         return self.central(x, value)[0] if slopes is None else self._whole(slopes)
+
+    def gauss_newton(self, x: Floats) -> tuple[float, Floats, Floats]:
+        """From the residuals at the points that the gradient of their sum is taken from."""
+        problem = self.gate.problem
+        assert isinstance(problem, Function)
+        problem.kept = kept = list[tuple[Floats, Any]]()
+        try:
+            (value,) = score_all(self.gate, x[None]).tolist()
+            self.gradient(x, value)
+        finally:
+            problem.kept = None
+        here, moves = kept[0][1], defaultdict[int, dict[float, Floats]](dict)
+        for point, there in kept[1:]:
+            if math.isfinite(there) and len(moved := np.flatnonzero(point != x)) == 1:
+                if len(there.residuals) != len(here.residuals):
+                    raise ValueError("the function must always return as many residuals")
+                moves[int(moved[0])][(point - x)[moved[0]]] = there.residuals - here.residuals
+        jacobian = np.zeros((len(here.residuals), len(x)))
+        for i, rises in moves.items():
+            (b, second), (a, first) = [*rises.items()][-1], [*rises.items()][-2:][0]
+            jacobian[:, i] = first / a if a == b else (first / a * b - second / b * a) / (b - a)
+        return value, *gauss_newton(here, jacobian)[1:]
 
     def _forward(self, x: Floats, value: float) -> Floats | None:
         at = x[self.free]

@@ -187,8 +187,9 @@ class NoiseWatch:
             x = _race(whole, self._candidates(luckiest, population), allowed // 2)
         count = int(allowed) - (whole.nfev - before)
         final = _estimate(whole, x, count)
-        # Readings that all agree leave room for about one more that does not.
-        error = final.error or self.scatter / max(count, 1)
+        # Where noise was seen, readings that all agree leave room for one as bad as a neighbour's.
+        worst = float(np.ptp(population.fun)) if population and self.scatter else 0.0
+        error = final.error or max(self.scatter, worst) / max(count, 1)
         return final._replace(error=error) if final.fun < math.inf else None
 
     def _candidates(self, luckiest: Floats, population: Population | None) -> Floats:

@@ -152,8 +152,11 @@ class Objective(Gate):
             point = best
         else:
             (value,) = self.score(point[None]).tolist()
+        return value, self.units.slopes(self._differenced().gradient(point, value))
+
+    def _differenced(self) -> Differences:
         self._differences = self._differences or Differences(self)
-        return value, self.units.slopes(self._differences.gradient(point, value))
+        return self._differences
 
     def lengths(self) -> Floats | None:
         """How far each variable must move to matter alike, if differences have had to find out."""
@@ -167,11 +170,14 @@ class Objective(Gate):
         return bool((point == best).all() or np.equal(x, self.units.from_problem(best)).all())
 
     def gauss_newton(self, x: ArrayLike) -> tuple[float, Floats, Floats]:
-        """The value, the gradient and the Gauss-Newton Hessian, as one evaluation."""
-        point = self._admit_for("least_squares", x)
-        value, gradient, hessian = self.problem.gauss_newton(point)
-        slopes = self.units.slopes
-        return self.count(point, value), slopes(gradient), slopes(slopes(hessian).T).T
+        """The value, the gradient and the Gauss-Newton Hessian, counted as ``gradient`` is."""
+        point, slopes = self._admit_for("least_squares", x), self.units.slopes
+        if self.problem.exact_gradient:
+            value, gradient, hessian = self.problem.gauss_newton(point)
+            value = self.count(point, value)
+        else:
+            value, gradient, hessian = self._differenced().gauss_newton(point)
+        return value, slopes(gradient), slopes(slopes(hessian).T).T
 
     def _admit_for(self, capability: str, x: ArrayLike) -> Floats:
         if capability not in self._confirmed:

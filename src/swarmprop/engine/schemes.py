@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import inspect
 import math
+from functools import cache
 
 from swarmprop.engine.chain import Chain
 from swarmprop.engine.optimizer import STOP_OPTIONS, Optimizer
@@ -13,6 +14,8 @@ from swarmprop.registry import installed
 MAX_LENGTH = 10_000
 MAX_DEPTH = 20
 EXAMPLE = "'pso(size=40, max_iter=100)+backprop'"
+
+_signature = cache(inspect.signature)
 
 
 def parse_scheme(scheme: str | Optimizer) -> Optimizer:
@@ -53,7 +56,7 @@ def _construct(
     name: str, arguments: list[ast.expr], keywords: list[ast.keyword], depth: int
 ) -> Optimizer:
     factory = installed().find("optimizer", name)
-    signature = inspect.signature(factory)
+    signature = _signature(factory)
     parameters = signature.parameters
     options = [name for name, p in parameters.items() if p.kind != p.VAR_KEYWORD]
     options.sort(key=STOP_OPTIONS.__contains__)

@@ -26,7 +26,7 @@ from swarmprop.estimators.frames import (
     refuse_times,
     with_nan_for_gaps,
 )
-from swarmprop.estimators.model import OLD_FILE, Model
+from swarmprop.estimators.model import OLD_FILE
 from swarmprop.estimators.queries import Query
 from swarmprop.estimators.storage import Saved, write_model
 from swarmprop.files import replacing
@@ -43,7 +43,8 @@ FLOATS = MappingProxyType({"dtype": np.float64, "ensure_all_finite": "allow-nan"
 
 class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
     n_jobs: int | None
-    _model: Model
+    _model: Any  # a Model, or a FittedFormula
+    model_: Any
     _targets: tuple[str, ...]
     _flat: bool  # whether y was a vector
     _categories: Encoding | None  # of a data frame's columns, if any had categories
@@ -76,10 +77,10 @@ class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
             weight[untargeted] = 0
             if not weight.any():
                 raise ValueError("no row has both a target and some weight")
-            _note(untargeted, len(rows), "have no target, and are left out")
+            note_rows(untargeted, len(rows), "have no target, and are left out")
         if np.isnan(rows.min()):
             incomplete = np.flatnonzero(np.isnan(rows).any(axis=1))
-            _note(incomplete, len(rows), "have gaps in their inputs, which are filled in")
+            note_rows(incomplete, len(rows), "have gaps in their inputs, which are filled in")
         return rows, targets, weight
 
     def _take_names(self, columns: Sequence[str]) -> None:
@@ -101,7 +102,7 @@ class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
         self.method_, self.stages_ = fitted.trainer.scheme, tuple(fitted.trainer.stages)
         self._searches, self._origin = fitted.trainer.searches, {}
 
-    def _adopt(self, model: Model, suspects: ArrayLike) -> None:
+    def _adopt(self, model: Any, suspects: ArrayLike) -> None:
         self._model, self.model_ = model, model.predictor
         self.hidden_, self.suspects_ = self.model_.network.sizes[1], np.array(suspects, np.intp)
 
@@ -127,7 +128,7 @@ class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
                     f"row {gapped[0]} has a gap, but {OLD_FILE.format('way to fill it')}"
                 )
             what = "have gaps in inputs that had none in training, which are filled in"
-            _note(gapped, len(query.X), what)
+            note_rows(gapped, len(query.X), what)
         return query
 
     def _plainly_valid(self, X: Any) -> Floats | None:
@@ -203,16 +204,16 @@ class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
         own: str = super().__repr__(N_CHAR_MAX)
         if not hasattr(self, "model_"):
             return own
-        model, learned = self.model_, self.model_.describe()
-        if isinstance(model, PowerLaws):
-            inputs, laws = self._encoding().inputs, zip(self._targets, model.laws, strict=True)
-            learned = "; ".join(
-                f"{y} = {law.formula().write(inputs, model.signed)}" for y, law in laws
-            )
         suspects = f"; see suspects_ for {len(self.suspects_):,} left out" * bool(
             len(self.suspects_)
         )
-        return f"<{own}: {learned}{suspects}>"
+        return f"<{own}: {self._learned()}{suspects}>"
+
+    def _learned(self) -> str:
+        if not isinstance(model := self.model_, PowerLaws):
+            return str(model.describe())
+        inputs, laws = self._encoding().inputs, zip(self._targets, model.laws, strict=True)
+        return "; ".join(f"{y} = {law.formula().write(inputs, model.signed)}" for y, law in laws)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a JSON model file, which ``swarmprop.load`` and ``swarmprop predict`` read."""
@@ -252,7 +253,7 @@ class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
         return estimator.name_columns(saved.encoding.columns) if saved.named else estimator
 
 
-def _note(rows: Indices, total: int, what: str) -> None:
+def note_rows(rows: Indices, total: int, what: str) -> None:
     warnings.warn(
         f"{len(rows):,} of {total:,} rows, the first being row {rows[0]}, {what}", stacklevel=4
     )
@@ -261,4 +262,12 @@ def _note(rows: Indices, total: int, what: str) -> None:
 def _plain(value: Any) -> Any:
     if isinstance(value, Optimizer):
         return str(value)
+    if isinstance(value, Mapping):
+        return {name: _finite(each) for name, each in value.items()}
     return value if isinstance(value, str | int | float | np.generic) else None
+
+
+def _finite(numbers: Any) -> Any:
+    """JSON has no infinity, and None means the same in bounds."""
+    values = np.array(numbers, dtype=float)
+    return np.where(np.isfinite(values), values, np.array(None)).tolist()

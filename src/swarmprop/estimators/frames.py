@@ -58,7 +58,7 @@ def with_nan_for_gaps(X: Any) -> Any:
         text = [i for i, dtype in enumerate(X.dtypes) if dtype.kind == "O"] if X.ndim == 2 else []
         X = X.copy() if text else X
         for i in text:
-            X.isetitem(i, _numbers(X.columns[i], np.asarray(X.iloc[:, i])))
+            X.isetitem(i, numbers_of(X.columns[i], np.asarray(X.iloc[:, i])))
     elif (
         isinstance(X, list | np.ndarray)
         and (values := np.asarray(X)).dtype == object
@@ -127,7 +127,10 @@ def _labels(values: np.ndarray, known: Container[str] | None) -> Labels:
     return Labels(moved[codes], distinct.tolist())
 
 
-def _numbers(name: str, values: np.ndarray) -> Floats:
+def numbers_of(name: str, column: Any) -> Floats:
+    if TIMES.match(str(getattr(column, "dtype", ""))):
+        raise ValueError(f"{name!r} has dates or times; turn them into numbers")
+    values = np.asarray(column)
     if values.dtype.kind in "OUT":
         gap = (_is_missing(v) or str(v).strip().lower() in (EMPTY, *MISSING) for v in values)
         values = np.where(np.fromiter(gap, bool), np.nan, values.astype(object))
@@ -146,7 +149,7 @@ def columns_of(frame: Any, encoding: Encoding, warn: bool = True) -> list[Column
     for name in encoding.columns:
         values = np.asarray(frame[name])
         if (known := encoding.categories.get(name)) is None:
-            columns.append(_numbers(name, values))
+            columns.append(numbers_of(name, values))
             continue
         columns.append(column := encoding.match(name, _labels(values, known)))
         for level in column.levels[len(known) :][: int(warn)]:

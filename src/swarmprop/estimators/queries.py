@@ -8,6 +8,7 @@ import numpy as np
 
 from swarmprop._types import Flags, Floats
 from swarmprop.estimators.model import Model
+from swarmprop.formulas.fitted import FittedFormula
 from swarmprop.tables.values import GUESSES, Column, Encoding
 
 
@@ -20,14 +21,18 @@ class Guesses(NamedTuple):
 
 
 class Query(NamedTuple):
-    model: Model
+    model: Model | FittedFormula
     X: Floats
     threads: int | None = None
     guesses: Guesses | None = None
 
     @classmethod
     def of_columns(
-        cls, model: Model, encoding: Encoding, columns: list[Column], threads: int | None = None
+        cls,
+        model: Model | FittedFormula,
+        encoding: Encoding,
+        columns: list[Column],
+        threads: int | None = None,
     ) -> Query:
         """From matched columns, whose list it empties."""
         pairs = zip(encoding.columns, columns, strict=True)
@@ -54,7 +59,7 @@ class Query(NamedTuple):
 
     def margins(self, mean: Floats, level: float | None) -> Floats:
         """As ``Model.margins``."""
-        unknown = np.zeros((len(self.X), self.model.predictor.network.sizes[-1]))
+        unknown = np.zeros(mean.shape)
         if self.guesses:
             unknown[self.guesses.rows] = self.guesses.spread
         return self.model.margins(self.X, mean, level, unknown, self.threads)

@@ -17,7 +17,36 @@ from swarmprop.formulas.formula import LawReport
 from swarmprop.formulas.model import PowerLaws, laws_of
 
 
-class SwarmRegressor(RegressorMixin, SwarmEstimator):  # type: ignore[misc]
+class Regressor(RegressorMixin, SwarmEstimator):  # type: ignore[misc]
+    """What predicts numbers, and says how sure it is."""
+
+    @overload
+    def predict(self, X: ArrayLike, return_std: Literal[False] = False) -> Floats: ...
+    @overload
+    def predict(self, X: ArrayLike, return_std: Literal[True]) -> tuple[Floats, Floats]: ...
+    def predict(self, X: ArrayLike, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
+        """The mean of the target; with ``return_std``, also a new reading's standard deviation."""
+        query = self._query(X)
+        mean = query.predict()
+        if not return_std:
+            return self._shaped(mean)
+        return self._shaped(mean), self._shaped(query.margins(mean, None)[..., 1])
+
+    def predict_interval(self, X: ArrayLike, level: float = 0.9) -> Floats:
+        """The range that holds a new reading with this probability, and misses equally each way.
+
+        It is (rows, 2), or (rows, outputs, 2) if ``y`` had columns.
+        """
+        check_number("predict_interval", "level", level, "(0, 1)")
+        query = self._query(X)
+        mean = query.predict()
+        return self._shaped(mean[..., None] + query.margins(mean, level))
+
+    def _shaped(self, outputs: Floats) -> Floats:
+        return outputs[:, 0] if self._flat else outputs
+
+
+class SwarmRegressor(Regressor):
     """A small network for a table, with scaling, size and regularisation looked after.
 
     Example::
@@ -93,31 +122,6 @@ class SwarmRegressor(RegressorMixin, SwarmEstimator):  # type: ignore[misc]
             names = ["y"] if self._flat else [f"y{k}" for k in range(columns.shape[1])]
         self._targets = tuple(names)
         return self
-
-    @overload
-    def predict(self, X: ArrayLike, return_std: Literal[False] = False) -> Floats: ...
-    @overload
-    def predict(self, X: ArrayLike, return_std: Literal[True]) -> tuple[Floats, Floats]: ...
-    def predict(self, X: ArrayLike, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
-        """The mean of the target; with ``return_std``, also a new reading's standard deviation."""
-        query = self._query(X)
-        mean = query.predict()
-        if not return_std:
-            return self._shaped(mean)
-        return self._shaped(mean), self._shaped(query.margins(mean, None)[..., 1])
-
-    def predict_interval(self, X: ArrayLike, level: float = 0.9) -> Floats:
-        """The range that holds a new reading with this probability, and misses equally each way.
-
-        It is (rows, 2), or (rows, outputs, 2) if ``y`` had columns.
-        """
-        check_number("predict_interval", "level", level, "(0, 1)")
-        query = self._query(X)
-        mean = query.predict()
-        return self._shaped(mean[..., None] + query.margins(mean, level))
-
-    def _shaped(self, outputs: Floats) -> Floats:
-        return outputs[:, 0] if self._flat else outputs
 
     def _compare(self, axes: list[Any], outputs: Floats, y: np.ndarray) -> None:
         from swarmprop.plots import predicted_against_actual

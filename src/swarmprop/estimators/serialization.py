@@ -13,6 +13,8 @@ from swarmprop.ensembles.kriging import Kriging, Leaf, Split
 from swarmprop.ensembles.linear import Linear, Product
 from swarmprop.ensembles.model import Ensemble, Stack
 from swarmprop.estimators.model import Model, Uncertainty
+from swarmprop.formulas.expression import read_formula
+from swarmprop.formulas.fitted import STATUSES, WEIGHTINGS, FittedFormula
 from swarmprop.formulas.formula import Factor, Formula, LawReport, Term
 from swarmprop.formulas.model import PowerLaws, laws_of
 from swarmprop.problems.network import Network
@@ -87,6 +89,59 @@ def parse_model(document: Part, inputs: int) -> Model:
     return Model(predictor, imputer or None, domain or None, uncertainty)
 
 
+def describe_formula(model: FittedFormula) -> Part:
+    """A statistic that the rows leave unknown is null."""
+    statistics = {key: getattr(model, key) for key in ("r_squared", "deviation", "scatter")}
+    formula = {
+        "text": model.expression.text,
+        "names": model.expression.parameters,
+        **{key: getattr(model, key) for key in ("values", "statuses", "rows", "dof")},
+        "root": model.root if np.isfinite(model.root).all() else None,
+        **{key: value if np.isfinite(value) else None for key, value in statistics.items()},
+        "weighting": model.weighting,
+        "noise": asdict(model.noise) if model.noise and model.dof else None,
+        "converged": bool(model.converged),
+    }
+    return {"formula": formula, "domain": asdict(model.domain)}
+
+
+def parse_formula(document: Part, columns: tuple[str, ...]) -> FittedFormula:
+    def statistic(key: str) -> float:
+        return np.nan if part[key] is None else _number(part, key)
+
+    part = document["formula"]
+    expression = read_formula(part["text"], columns, part["names"])
+    names, statuses = expression.parameters, tuple(part["statuses"])
+    check_choice("formula", "names", tuple(part["names"]), [names])
+    check_choice("formula", "the number of statuses", len(statuses), [len(names)])
+    for status in statuses:
+        check_choice("formula", "each of statuses", status, STATUSES)
+    check_choice("formula", "weighting", part["weighting"], WEIGHTINGS)
+    check_integer("formula", "rows", part["rows"], 1)
+    check_integer("formula", "dof", part["dof"], 0, part["rows"])
+    shape = (sum(status in STATUSES[:2] for status in statuses),) * 2
+    return FittedFormula(
+        expression,
+        _numbers(part, "values", (len(names),)),
+        statuses,
+        _numbers(part, "root", shape) if part["root"] else np.full(shape, np.nan),
+        part["rows"],
+        part["dof"],
+        r_squared=statistic("r_squared"),
+        deviation=statistic("deviation"),
+        scatter=statistic("scatter"),
+        weighting=part["weighting"],
+        noise=None if part["noise"] is None else _noise(part["noise"], 0),
+        converged=bool(part["converged"]),
+        covered=_domain(document["domain"], len(expression.used)),
+    )
+
+
+def _noise(part: Part, flagged: int) -> Noise:
+    unit, terms = float(_positive(part, "unit")), _numbers(part, "coefficients", (4 + flagged,))
+    return Noise(unit, _number(part, "origin"), terms)
+
+
 def _stack(
     part: Part, inputs: int, outputs: int
 ) -> tuple[Floats, Linear, Kriging | None, Corrections | None]:
@@ -150,15 +205,11 @@ def _domain(part: Part, inputs: int) -> Domain:
 
 def _uncertainty(part: Part, flagged: int) -> Uncertainty:
     def calibration(part: Part) -> Calibration:
-        noise, chances = part["noise"], _numbers(part, "probabilities", (ANY,))
+        chances = _numbers(part, "probabilities", (ANY,))
         if not 0 < chances.min() <= chances.max() < 1:
             raise ValueError("probabilities must be between 0 and 1")
-        unit, terms = (
-            float(_positive(noise, "unit")),
-            _numbers(noise, "coefficients", (4 + flagged,)),
-        )
         return Calibration(
-            Noise(unit, _number(noise, "origin"), terms),
+            _noise(part["noise"], flagged),
             chances,
             _numbers(part, "quantiles", chances.shape),
             _number(part, "deviation"),

@@ -12,7 +12,13 @@ import numpy as np
 
 from swarmprop.checks import check_choice, check_integer
 from swarmprop.estimators.model import Model
-from swarmprop.estimators.serialization import describe_model, parse_model
+from swarmprop.estimators.serialization import (
+    describe_formula,
+    describe_model,
+    parse_formula,
+    parse_model,
+)
+from swarmprop.formulas.fitted import FittedFormula
 from swarmprop.tables.options import Notation
 from swarmprop.tables.values import Encoding
 
@@ -32,7 +38,7 @@ class Saved:
         suspects: The training rows that were set aside as gross errors.
     """
 
-    model: Model
+    model: Model | FittedFormula
     encoding: Encoding
     targets: tuple[str, ...]
     named: bool
@@ -45,14 +51,15 @@ class Saved:
 
 
 def write_model(saved: Saved, file: TextIO) -> None:
-    classes, parts = saved.classes, describe_model(saved.model)
+    model, classes = saved.model, saved.classes
+    parts = describe_formula(model) if isinstance(model, FittedFormula) else describe_model(model)
     if classes is not None and not all(isinstance(c, str | int | float) for c in classes.tolist()):
         raise ValueError("only text, numbers and booleans can be saved as class labels")
     document = {
         "format": FORMAT,
         "version": VERSION,
-        "inputs": {"names": saved.encoding.inputs, "named": saved.named} | parts.pop("inputs"),
-        "targets": {"names": saved.targets, "flat": saved.flat} | parts.pop("targets"),
+        "inputs": {"names": saved.encoding.inputs, "named": saved.named} | parts.pop("inputs", {}),
+        "targets": {"names": saved.targets, "flat": saved.flat} | parts.pop("targets", {}),
         "classes": None if classes is None else {"labels": classes, "dtype": classes.dtype.str},
         "label": saved.label,
         "notation": saved.notation,
@@ -101,10 +108,17 @@ def _upgraded(document: dict[str, Any]) -> dict[str, Any]:
 
 def _parse(document: dict[str, Any]) -> Saved:
     inputs, targets = (_names(document[key]) for key in ("inputs", "targets"))
-    model, classes = parse_model(document, len(inputs)), None
-    network = model.predictor.network
-    check_choice("targets", "their number", len(targets), [network.sizes[-1]])
-    if network.output != "linear":
+    model: Model | FittedFormula
+    if "formula" in document:
+        model, outputs, classifies = parse_formula(document, inputs), 1, False
+        document["parameters"]["text"] = model.expression.text
+    else:
+        model = parse_model(document, len(inputs))
+        network = model.predictor.network
+        outputs, classifies = network.sizes[-1], network.output != "linear"
+    check_choice("targets", "their number", len(targets), [outputs])
+    classes = None
+    if classifies:
         classes = np.array(document["classes"]["labels"])
         check_choice("classes", "their shape", classes.shape, [(len(targets),)])
         dtype = np.dtype(document["classes"]["dtype"])

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
 from swarmprop._types import Floats
 from swarmprop.checks import as_floats, as_number
+from swarmprop.problems.least_squares import LeastSquares, SumOfSquares, gauss_newton
 from swarmprop.problems.problem import Problem
 
 Arrivals = Iterator[tuple[int, float]]  # rows and their values, as each is finished
@@ -49,8 +50,26 @@ class Function(Problem):
         super().__init__(bounds, init)
         self.function, self.vectorized, self.jac = function, vectorized, jac
         self.exact_gradient, self.lazy = jac is not None, not vectorized
+        self.has_residuals = isinstance(function, LeastSquares)
+        self.kept: list[tuple[Floats, Any]] | None = None  # if a list, it gets each point and value
+
+    def lacks(self, capability: str) -> str | None:
+        if capability != "least_squares":
+            return super().lacks(capability)
+        return None if self.has_residuals else "the function is not wrapped in LeastSquares"
 
     def score(self, x: Floats, cutoff: Floats | None) -> Floats | Iterator[float]:
+        values = self._values(x)
+        return values if self.kept is None else self._keeping(x, values, self.kept)
+
+    def _keeping(
+        self, x: Floats, values: Iterable[float], kept: list[tuple[Floats, Any]]
+    ) -> Iterator[float]:
+        for point, value in zip(x, values, strict=True):
+            kept.append((point, value))
+            yield value
+
+    def _values(self, x: Floats) -> Floats | Iterator[float]:
         if not self.vectorized:
             return map(self.function, x.copy())
         values = as_floats("the function's result", self.function(x.copy()))
@@ -62,18 +81,29 @@ class Function(Problem):
         return values.flatten()
 
     def arrivals(self, x: Floats) -> Arrivals:
-        return enumerate(map(as_number, self.score(x, None)))
+        values = self._values(x)
+        return enumerate(values if self.has_residuals else map(as_number, values))
 
     def slope(self, x: Floats) -> Floats:
         assert self.jac is not None
         gradient = as_floats("jac's result", self.jac(x.copy()))
-        if gradient.size != self.dim:
+        if self.has_residuals:
+            if gradient.shape[1:] != (self.dim,) and (gradient.ndim, self.dim) != (1, 1):
+                raise ValueError(f"jac must return (residuals, {self.dim}), got {gradient.shape}")
+        elif gradient.size != self.dim:
             raise ValueError(f"jac must return shape ({self.dim},), got shape {gradient.shape}")
         return gradient.flatten()
 
     def gradient(self, x: Floats) -> tuple[float, Floats]:
+        if self.has_residuals:
+            return self.gauss_newton(x)[:2]
         (value,) = self.score(x[None], None)
         return value, self.slope(x)
+
+    def gauss_newton(self, x: Floats) -> tuple[float, Floats, Floats]:
+        (value,) = self.score(x[None], None)
+        assert isinstance(value, SumOfSquares)
+        return gauss_newton(value, self.slope(x).reshape(-1, self.dim))
 
 
 class Wrapper(Function):
@@ -86,7 +116,7 @@ class Wrapper(Function):
     def arrivals(self, x: Floats) -> Arrivals:
         raise NotImplementedError
 
-    def score(self, x: Floats, cutoff: Floats | None) -> Iterator[float]:
+    def _values(self, x: Floats) -> Iterator[float]:
         """In order, so that ties go the same way as in a plain run."""
         early: dict[int, float] = {}
         arrivals = self.arrivals(x)

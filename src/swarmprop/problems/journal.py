@@ -28,6 +28,7 @@ from swarmprop._types import Floats
 from swarmprop.checks import Seed, read_seed
 from swarmprop.files import locked
 from swarmprop.problems.function import Arrivals, Diverted, Function, Wrapper, most_repeated
+from swarmprop.problems.least_squares import SumOfSquares
 from swarmprop.problems.reach import Reach
 
 # A source of noise is in a new state at each start, which is no change to the function.
@@ -74,11 +75,14 @@ class Journal(Wrapper):
         self.rng = read_seed("minimize", entropy if seed is None else seed)
         self.seed = _digest(repr(self.rng.bit_generator.state).encode()).hex()
         run = {"method": scheme, "bounds": _digest(self.bounds.tobytes()).hex(), "seed": self.seed}
+        kind = "residuals" if self.has_residuals else None
+        if saved and saved.get("function") != kind:
+            raise ValueError(f"the journal {self.path} is of another function; use a new path")
         if not saved:
             self.file.truncate(0)
             self.codes.add(self.code)
             header = {"format": FORMAT, "version": VERSION, **run, "entropy": entropy}
-            self._write({**header, "code": self.code})
+            self._write({**header, "code": self.code, **({"function": kind} if kind else {})})
         else:
             if saved["version"] == 1:  # it left out options that had the defaults of its day
                 run["method"] = scheme.partition("(")[0]
@@ -149,7 +153,10 @@ class Journal(Wrapper):
         if new and self.ahead:
             raise Diverted
         for i, value in self.inner.arrivals(x[new]) if new else ():
-            self._write({"x": x[new[i]].tolist(), "fun": value})
+            more = (
+                {"residuals": value.residuals.tolist()} if isinstance(value, SumOfSquares) else {}
+            )
+            self._write({"x": x[new[i]].tolist(), "fun": value, **more})
             yield new[i], value
 
     def slope(self, x: Floats) -> Floats:
@@ -230,8 +237,11 @@ class Journal(Wrapper):
         else:
             kind = "jac" if "jac" in record else "fun"
             point = np.array(record["x"], dtype=float).reshape(self.dim)
-            answer = np.array(record[kind], dtype=float).reshape(self.dim if kind == "jac" else ())
-            self.records.append((kind, point, answer.tolist()))
+            shape = () if kind == "fun" else -1 if self.has_residuals else self.dim
+            answer = np.array(record[kind], dtype=float).reshape(shape).tolist()
+            if kind == "fun" and self.has_residuals:
+                answer = SumOfSquares(record["residuals"])
+            self.records.append((kind, point, answer))
 
 
 @contextmanager

@@ -25,18 +25,21 @@ cdef enum Operation:
     ARCSIN
     ARCTAN
     ERF
+    ERFC
     EXPM1
     LOG1P
 
 OPERATIONS = (
     "constant", "input", "parameter", "+", "-", "*", "/", "**", "max", "negate", "exp", "log",
-    "sqrt", "abs", "sign", "sin", "cos", "tanh", "sinh", "arcsin", "arctan", "erf", "expm1", "log1p",
+    "sqrt", "abs", "sign", "sin", "cos", "tanh", "sinh", "arcsin", "arctan", "erf", "erfc",
+    "expm1", "log1p",
 )
 
 
 cdef inline double whole_exp(double z) noexcept nogil:
     """Unlike a network's, it takes infinities, as in exp(-1/x) at zero."""
-    return exp(within(z, EXP_MIN, EXP_MAX))
+    cdef Exponential e = exponential(within(z, EXP_MIN, EXP_MAX))
+    return (e.even + e.odd) / (e.even - e.odd) * e.scale
 
 
 cdef inline double sine(double x) noexcept nogil:
@@ -111,7 +114,7 @@ cdef void apply(
             out[r] = cosine(a[r])
     elif op == TANH:
         for r in range(n):
-            out[r] = tanh(within(a[r], TANH_MIN, TANH_MAX))
+            out[r] = math.copysign(1, a[r]) if math.fabs(a[r]) > DBL_MAX else tanh(a[r])
     else:
         for r in range(n):
             out[r] = rare(op, a[r])
@@ -126,6 +129,8 @@ cdef inline double rare(Operation op, double a) noexcept nogil:
         return math.atan(a)
     if op == ERF:
         return math.erf(a)
+    if op == ERFC:
+        return math.erfc(a)
     return math.expm1(a) if op == EXPM1 else math.log1p(a)
 
 
@@ -183,9 +188,9 @@ cdef void pull_first(
     elif op == ARCTAN:
         for r in range(n):
             out[r] += pull[r] / (1 + a[r] * a[r])
-    elif op == ERF:
+    elif op == ERF or op == ERFC:
         for r in range(n):
-            out[r] += pull[r] * math.M_2_SQRTPI * whole_exp(-a[r] * a[r])
+            out[r] += pull[r] * (1 if op == ERF else -1) * math.M_2_SQRTPI * whole_exp(-a[r] * a[r])
     elif op == EXPM1:
         for r in range(n):
             out[r] += pull[r] * whole_exp(a[r])

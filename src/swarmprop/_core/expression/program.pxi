@@ -6,7 +6,6 @@
 import numpy as np
 
 cdef enum:
-    WIDTH = 128  # rows in a tile
     OF_INPUTS = 1
     OF_PARAMETERS = 2
     OF_BOTH = 3
@@ -57,7 +56,7 @@ cdef class Program:
                     raise ValueError(f"step {k} must use earlier steps")
                 step.kind = self.steps[step.a].kind | self.steps[step.b].kind
                 if step.kind == OF_BOTH:
-                    self.cost += 40 if step.op == POWER or step.op > NEGATE else 10
+                    self.cost += 80 if step.op == POWER or step.op > NEGATE else 20
                     for used in (step.a, step.b, step.log_a):
                         self.keep(used)
         self.keep(self.length - 1)
@@ -166,6 +165,7 @@ cdef class Rows:
 
     cdef readonly Program program
     cdef readonly Py_ssize_t count
+    cdef readonly double energy, spread  # the targets' weighted squares, about zero and their mean
     cdef Py_ssize_t tiles, stride
     cdef double* at  # each tile has the program's fields, the targets and the roots
     cdef object memory
@@ -204,9 +204,26 @@ cdef class Rows:
                 self.read(root, 0, t, tile + WIDTH)
             for k in range(rows - t * WIDTH, n):
                 tile[WIDTH + k] = 0
+        if y is not None:
+            self.measure_targets()
+
+    cdef void measure_targets(self) noexcept:
+        """A triangle of ones and targets has both sums."""
+        cdef double[4] triangle = [0, 0, 0, 0]
+        cdef double[2 * WIDTH] z
+        cdef const double* y
+        cdef Py_ssize_t t, r
+        cdef double size = 1 / self.at[(self.program.fields + 1) * WIDTH] if self.count else 1
+        for t in range(self.tiles):
+            y = self.at + t * self.stride + self.program.fields * WIDTH
+            for r in range(self.width(t)):
+                z[r], z[WIDTH + r] = y[WIDTH + r] * size, y[r] * y[WIDTH + r]
+            absorb(triangle, 2, z, self.width(t))
+        self.spread = triangle[3] * triangle[3]
+        self.energy = self.spread + triangle[1] * triangle[1]
 
     cdef inline Py_ssize_t width(self, Py_ssize_t t) noexcept nogil:
-        return min(WIDTH, (self.count - t * WIDTH + 7) // 8 * 8)
+        return min(WIDTH, (self.count - t * WIDTH + 15) // 16 * 16)
 
     cdef void read(self, cnp.ndarray array, Py_ssize_t column, Py_ssize_t t, double* out) noexcept:
         """The last row fills a ragged tile, so padding is not finite only where a real row is."""

@@ -1,8 +1,29 @@
 # A formula's weighted sum of squares, as a function of some of its parameters.
 
 cdef enum:
-    TILES_PER_PART = 128  # parts depend on the rows alone, so no sum depends on the threads
+    TILES_PER_PART = 64  # parts depend on the rows alone, so no sum depends on the threads
     MOST_PARTS = 32
+    MOST_STEPS = 200
+
+cdef double SETTLED = 1e-14  # of one row's part in the sum: a step of 1e-7 standard errors
+cdef double STALLED = 1e-9  # of the sum: steps that stop shrinking there have met rounding
+# A step that gains this share of the one before, and changes values so slightly, needs no check.
+cdef double SURE = 1e-3, SLIGHT = 1e-6
+cdef double RISE = 1e-9  # of the sum, that rounding may add
+
+
+cdef inline double sum_of_squares(
+    const double* value, const double* y, const double* root, Py_ssize_t n
+) noexcept nogil:
+    """n is a multiple of 16, and so of two vectors."""
+    cdef wide one, other, first = splat(<real>0), second = splat(<real>0)
+    cdef Py_ssize_t v
+    for v in range(0, n // LANES, 2):
+        one = ((<const wide*>value)[v] - (<const wide*>y)[v]) * (<const wide*>root)[v]
+        other = ((<const wide*>value)[v + 1] - (<const wide*>y)[v + 1]) * (<const wide*>root)[v + 1]
+        first += one * one
+        second += other * other
+    return sum_lanes(first + second)
 
 
 @cython.final
@@ -49,11 +70,16 @@ cdef class Pass(Job):
                 if not triangle:
                     self.write(t, value, z)
                     continue
-                for r in range(frame.n):
-                    residual[r] = (value[r] - y[r]) * y[WIDTH + r]
-                absorb(triangle, size, z, frame.n)
+                if self.count:
+                    for r in range(frame.n):
+                        residual[r] = (value[r] - y[r]) * y[WIDTH + r]
+                    absorb(triangle, size, z, frame.n)
+                else:  # its one entry is the root of a plain sum
+                    triangle[0] += sum_of_squares(value, y, y + WIDTH, frame.n)
                 if not triangle[size * size - 1] <= DBL_MAX:
                     break
+            if triangle and not self.count:
+                triangle[0] = math.sqrt(triangle[0])
         return 0
 
     cdef void write(self, Py_ssize_t t, const double* value, double* z) noexcept nogil:
@@ -212,6 +238,45 @@ cdef class Squares:
         for k in range(size):
             total += data(whole)[k * size + size - 1] * data(whole)[k * size + size - 1]
         return total if total <= DBL_MAX else math.INFINITY, gradient, hessian
+
+    def polish(self, bounds, double grain):
+        """Gauss-Newton steps from `values`, while they shrink. They see digits that no sum can.
+
+        Returns the values, their sum, their triangle, and whether they are at a minimum.
+        `bounds` is (2, parameters) or None, and `grain` a sum that rounding alone can leave.
+        """
+        cdef Py_ssize_t j, n = self.rows.program.parameters, size = self.linear + self.searched + 1
+        cdef const Py_ssize_t* wanted = <Py_ssize_t*>cnp.PyArray_DATA(self.wanted)
+        cdef double total, gain, least = math.INFINITY, lowest = math.INFINITY
+        cdef cnp.ndarray values = self.values, step = new_vector(size), triangle
+        cdef double* at
+        cdef bint last
+        bounds, best = None if bounds is None else matrix(bounds, "bounds", 2, n), None
+        for _ in range(MOST_STEPS):
+            triangle, gain = self.triangle(values.reshape(1, n)), 0
+            for j in range(size - 1):
+                gain += data(triangle)[j * size + size - 1] * data(triangle)[j * size + size - 1]
+            total = gain + data(triangle)[size * size - 1] * data(triangle)[size * size - 1]
+            gain -= solve(data(triangle), size, data(step)) - data(triangle)[size * size - 1] ** 2
+            if best is None and not total <= DBL_MAX:
+                return values, math.INFINITY, triangle, False
+            if not (gain < least and total <= lowest * (1 + RISE) + grain):
+                return *best, least <= STALLED * lowest + grain
+            last = gain <= SURE * min(least, total / self.rows.count) and least < math.INFINITY
+            best, least, lowest = (values, total, triangle), gain, total
+            if gain <= SETTLED * total / self.rows.count:
+                return *best, True
+            values = values.copy()
+            for j in range(size - 1):
+                at = data(values) + wanted[j]
+                at[0] += data(step)[j]
+                last &= math.fabs(data(step)[j]) <= SLIGHT * math.fabs(at[0])
+                if bounds is not None:
+                    if not data(bounds)[wanted[j]] <= at[0] <= data(bounds)[n + wanted[j]]:
+                        return *best, False
+            if last:
+                return values, max(0.0, total - gain), triangle, True
+        return *best, False
 
     def predict(self, root=None):
         """The value of each row at `values`; and a second row of squared lengths, given `root`.

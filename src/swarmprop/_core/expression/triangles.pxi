@@ -56,8 +56,22 @@ cdef double solve(const double* triangle, Py_ssize_t size, double* step) noexcep
     return total
 
 
-def gauss_newton_step(triangle):
-    """The step from a triangle of derivatives and residuals, and the sum that it should leave."""
-    cdef Py_ssize_t size = len(triangle)
-    triangle, step = matrix(triangle, "triangle", size, max(1, size)), new_vector(max(0, size - 1))
-    return step, solve(data(triangle), size, data(step))
+def invert_triangle(triangle, double singular):
+    """The inverse of its derivatives' part; or None if a column is near to depending on the rest."""
+    cdef Py_ssize_t i, j, k, size = len(triangle), n = max(0, size - 1)
+    triangle, inverse = matrix(triangle, "triangle", size, n + 1), new_matrix(n, n)
+    cdef const double* given = data(triangle)
+    cdef double* out = data(inverse)
+    cdef double total, column
+    for i in range(n - 1, -1, -1):
+        for j in range(n):
+            total = i == j
+            for k in range(i + 1, n):
+                total -= given[i * size + k] * out[k * n + j]
+            out[i * n + j] = total / given[i * size + i]
+        column = 0
+        for k in range(i + 1):
+            column += given[k * size + i] * given[k * size + i]
+        if not column * dot(out + i * n, out + i * n, n) * singular * singular < 1e-4:
+            return None
+    return inverse
