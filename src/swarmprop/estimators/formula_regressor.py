@@ -79,6 +79,11 @@ class FormulaRegressor(Regressor):
         self.error, self.robust, self.absolute_sigma = error, robust, absolute_sigma
         self.n_jobs, self.random_state = n_jobs, random_state
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.regressor_tags.poor_score = True  # on data that the formula was not written for
+        return tags
+
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """For measurement errors ``sigma``, pass ``sample_weight=1 / sigma**2``."""
         owner, name = type(self).__name__, getattr(y, "name", None)
