@@ -46,6 +46,11 @@ def test_it_saves_draws_and_predicts_as_python_does(swarmprop, rows):
     assert "outside the training data" in predicted.err
 
 
+def test_the_column_of_errors_may_be_an_input_too(swarmprop, rows):
+    options = ["--formula", "rate = a*error + b*conc", "--sigma", "error", "--json"]
+    assert list(json.loads(swarmprop("fit", write(rows), *options).out)["parameters"]) == ["a", "b"]
+
+
 def test_gaps_and_typos_are_named_by_line(swarmprop, rows):
     rows[2], rows[9] = "S2,,3,60,ok", "S9,0.4,10,1470,ok"
     result = swarmprop("fit", write(rows), "--formula", FORMULA)

@@ -40,6 +40,11 @@ def test_differences_give_the_gauss_newton_model(digits, rtol):
     assert_allclose(found[2], 2 * J.T @ J, rtol=rtol)
 
 
+def test_scipys_two_lists_of_bounds_are_refused():
+    with pytest.raises(ValueError, match="two lists"):
+        sp.LeastSquares(residuals, ([0, 0], [1, 100]))
+
+
 def test_a_differential_equation_from_a_start():
     def misfit(p):
         logistic = lambda _, n: p[0] * n * (1 - n / p[1])  # noqa: E731

@@ -114,8 +114,15 @@ def test_names_are_taken_as_they_are_written():
     assert expression.inputs == tuple(columns)
 
 
+def test_signs_pasted_from_a_document_mean_what_they_show():
+    pasted = read_formula("a\u22c5x\u00b2 \u2013 k\u2081\u00d7x + 05", ["x"])
+    assert pasted.write([2, 3]) == "2*x**2 - 3*x + 5"
+    with pytest.raises(ValueError, match="backticks"):
+        read_formula("a*x + b\u2248c", ["x"])
+
+
 def test_e_is_a_number_only_before_a_power():
-    assert read_formula("a*e^(k*x)*pi", ["x"]).parameters == ("a", "k")
+    assert read_formula("a*e^(k*x)*pi + pow(e, x) + np.e", ["x"]).parameters == ("a", "k")
     assert read_formula("d*x + e", ["x"]).parameters == ("d", "e")
 
 

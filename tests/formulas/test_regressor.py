@@ -316,3 +316,77 @@ def test_the_picture_has_the_curve_its_bands_and_the_suspects():
 @parametrize_with_checks([sp.FormulaRegressor("a*x0 + b")])
 def test_it_is_a_scikit_learn_estimator(estimator, check):
     check(estimator)
+
+
+DECADES = np.geomspace(1, 1e4, 25)
+
+
+def power_law(seed):
+    return 2 * DECADES**1.5 * (1 + 0.05 * np.random.default_rng(seed).standard_normal(25))
+
+
+def test_errors_stay_honest_where_the_weights_are_estimated():
+    fits = (fit("a*x^n", DECADES, power_law(s), start={"n": 1.5}) for s in range(200))
+    misses = np.array([(column(m, "value") - [2, 1.5]) / column(m, "error") for m in fits])
+    assert np.mean(np.abs(misses) < 2.07) > 0.9
+    assert np.abs(misses).max() < 6
+
+
+@pytest.mark.parametrize("factor", [10, 0.1])
+@pytest.mark.parametrize("told", ["weights", "relative", "nothing"])
+def test_a_typo_is_found_at_any_size_of_target(factor, told):
+    def found(row):
+        y = power_law(row) * np.where(np.arange(25) == row, factor, 1)
+        weight = DECADES**-3 if told == "weights" else None
+        model = fit("a*x^n", DECADES, y, weight, error="relative" if told == "relative" else "auto")
+        # Unless the noise is known, a typo in a small target may pass for a floor under it.
+        is_named = model.suspects_.tolist() == [row] or told == "nothing"
+        return is_named and model.parameters_["n"].value == pytest.approx(1.5, abs=0.03)
+
+    assert sum(map(found, range(0, 25, 2))) >= 12
+
+
+@pytest.mark.parametrize(
+    "x",
+    [
+        np.add.outer(24 * np.arange(5), np.linspace(0, 3, 30)).ravel(),
+        np.append(np.linspace(0, 4, 40), 300),
+        np.add.outer([0, 100], np.linspace(0, 4, 40)).ravel(),
+    ],
+    ids=["nights", "one far row", "two bursts"],
+)
+def test_a_wave_is_found_in_uneven_rows(x):
+    def r2(seed):
+        y = np.sin(9 * x + 1) + 0.05 * np.random.default_rng(seed).standard_normal(len(x))
+        return fit("a*sin(w*x + p)", x, y, random_state=seed).r2_
+
+    assert sum(r2(seed) > 0.99 for seed in range(5)) >= 4
+
+
+def test_redundant_linear_terms_leave_the_least_sum():
+    x, y = table()
+    redundant, simple = fit("a*x + b*(x + 1) + c + d*x^2", x, y), fit("a*x + c + d*x^2", x, y)
+    assert_allclose(redundant.parameters_["d"][:2], simple.parameters_["d"][:2])
+
+
+def test_a_vector_is_x_or_the_column_of_its_name():
+    x, y = table()
+    wanted = fit(DECAY, x, y).predict({"x": x})
+    assert_allclose(sp.FormulaRegressor(DECAY).fit(list(x), y).predict(x), wanted, 1e-6)
+    named = pd.Series(x, name="t")
+    assert_allclose(
+        sp.FormulaRegressor("a*exp(-k*t) + c").fit(named, y).predict(named), wanted, 1e-6
+    )
+    with pytest.raises(ValueError, match="uses no column"):
+        sp.FormulaRegressor("a*exp(-(x - x0)^2)").fit(named.to_frame(), y)
+
+
+def test_a_row_with_no_weight_is_left_out():
+    x, y = table()
+    with pytest.warns(UserWarning, match="1 of 30 rows"):
+        assert fit(DECAY, x, y, np.where(x == 0, np.nan, 1)).dof_ == 26
+
+
+def test_errors_that_the_residuals_belie_are_doubted():
+    x, y = table()
+    assert "times the given errors" in fit(DECAY, x, y, 1e6 + 0 * x, absolute_sigma=True).report()

@@ -56,7 +56,7 @@ class FormulaFit:
             read_jobs(None),
             seed,
         )
-        weight = None if request.sigma is None else _weights(examples)
+        weight = None if request.sigma is None else _weights(examples, request.sigma)
         regression = Regression(expression, self.X, y, weight, options)
         self.model, self.suspects = regression.fit()
         self.stages = [stage for search in regression.searches for stage in search.stages]
@@ -134,7 +134,7 @@ def _read(
             "name another before an =, as in 'rate = vmax*conc/(km + conc)'"
         )
     errors = table.find([request.sigma]) if request.sigma is not None else []
-    others = [name for i, name in enumerate(names) if name and i not in (at, *errors)]
+    others = [name for i, name in enumerate(names) if name and i != at]
     columns = read_formula(request.text, others, declared).inputs
     inputs = [table.names[i] for i in (*map(names.index, columns), *errors)]
     missing = "error" if roles.missing == "error" else "drop"
@@ -145,8 +145,9 @@ def _read(
     return examples, columns
 
 
-def _weights(examples: Examples) -> Floats:
-    sigma = examples.X[:, -1]
+def _weights(examples: Examples, name: str) -> Floats:
+    table = examples.table
+    sigma = examples.X[:, examples.encoding.columns.index(table.names[table.find([name])[0]])]
     for line in examples.lines(np.flatnonzero(sigma <= 0)[:1]):
         raise ValueError(f"{examples.table.path}, line {line}: --sigma must be above zero")
     return sigma**-2.0
@@ -159,6 +160,8 @@ def _ranges(option: str, entries: list[str]) -> dict[str, tuple[float | None, fl
         name, _, text = entry.partition("=")
         try:
             sides = [float(side) if side.strip() else None for side in text.split(":")]
+            if sides[0] == np.inf or sides[-1] == -np.inf:
+                raise ValueError
             if sides == [None] or len(sides) > 1 + (option == "bound"):
                 raise ValueError
         except ValueError:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from swarmprop._types import Floats
-from swarmprop.checks import check_integer
+from swarmprop.checks import as_floats, check_integer
 from swarmprop.engine.optimizer import Optimizer
 from swarmprop.ensembles.settings import read_jobs
 from swarmprop.estimators.base import FLOATS, note_rows
@@ -91,7 +91,11 @@ class FormulaRegressor(Regressor):
             self.__dict__.pop(learned, None)
         check_integer(owner, "n_jobs", self.n_jobs, -1024, 1024, optional=True)
         expression, rows, targets, plain = self._read(X, y)
-        weight = None if sample_weight is None else read_sample_weight(sample_weight, len(rows))
+        weight = None
+        if sample_weight is not None:
+            unknown = np.isnan(weight := as_floats("sample_weight", sample_weight))
+            weight = read_sample_weight(np.where(unknown, 1, weight), len(rows))
+            targets = np.where(unknown, np.nan, targets)
         kept, self._table_rows = None, len(rows)
         if weight is not None or not plain:
             whole = ~(np.isnan(rows[:, expression.used]).any(axis=1) | np.isnan(targets))
@@ -128,12 +132,10 @@ class FormulaRegressor(Regressor):
         for option in (self.start, self.bounds):
             if not isinstance(option, Mapping | None):
                 raise ValueError(f"start and bounds must map names to values, got {option!r}")
-        declared, names = [*(self.start or ()), *(self.bounds or ())], _named_columns(X)
+        declared = [*(self.start or ()), *(self.bounds or ())]
         words = {word for kind, word in split_target(self.text)[1] if kind in ("name", "quoted")}
-        by_name = bool(names) and (
-            not words.isdisjoint(names) or not any(re.fullmatch(r"x\d*", word) for word in words)
-        )
-        if by_name:
+        X = _as_table(X, words)
+        if by_name := bool(names := _named_columns(X)):
             used = read_formula(self.text, names, declared).inputs
             X = _numbers(X, used)
         y = np.asarray(y) if getattr(y, "dtype", None) is np.dtype(float) else y
@@ -159,8 +161,8 @@ class FormulaRegressor(Regressor):
         self.suspects_ = np.array(suspects, np.intp)
 
     def _query(self, X: Any) -> Query:
+        X = _as_table(X, self._fitted().expression.inputs)
         if (rows := self._plainly_valid(X)) is None:
-            check_is_fitted(self)
             if not hasattr(self, "feature_names_in_"):
                 X = X.to_numpy() if _named_columns(X) else X
                 rows = validate_data(self, with_nan_for_gaps(X), reset=False, **FLOATS)
@@ -178,7 +180,8 @@ class FormulaRegressor(Regressor):
         return estimator
 
     def _fitted(self) -> FittedFormula:
-        check_is_fitted(self)
+        if not hasattr(self, "model_"):
+            check_is_fitted(self)
         return self.model_
 
     @property
@@ -246,6 +249,15 @@ def _is_plain(array: Any, ndim: int) -> bool:
         and array.size > 0
         and np.count_nonzero(np.isfinite(array)) == array.size
     )
+
+
+def _as_table(X: Any, names: Collection[str]) -> Any:
+    """A lone vector is the column that it is named after, or else x."""
+    if hasattr(X, "columns") or isinstance(X, Mapping):
+        return X
+    if (name := getattr(X, "name", None)) and name in names:
+        return {name: X}
+    return np.asarray(X)[:, None] if "x" in names and np.ndim(X) == 1 else X
 
 
 def _named_columns(X: Any) -> list[str]:

@@ -156,7 +156,7 @@ class Estimation:
                 scheme = default_scheme(len(searched)) if method == "auto" else method
                 result = minimize(problem, method=scheme, x0=problem.drawn, seed=rng)
                 self.searches.append(uninterrupted(result))
-                if method == "auto" and len(searched) > 1 and result.fun < math.inf:
+                if method == "auto" and result.fun < math.inf:
                     # One weak term in the wrong place is found far more easily with the rest held.
                     result = minimize(
                         problem, method=FINISH, x0=problem.crossed(result.x, rng), seed=rng

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import math
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property, lru_cache
@@ -24,10 +24,15 @@ BINARY = ("min", "max", "pow")
 ALIASES = {"ln": "log", "minimum": "min", "maximum": "max", "power": "pow"}
 ALIASES |= {f"a{name}": f"arc{name}" for name in ("sin", "cos", "tan")}
 OPERATORS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/"}
+#: Signs as documents have them.
+PASTED = {"\u00b7": "*", "\u00d7": "*", "\u22c5": "*", "\u2212": "-", "\u2013": "-", "\u00f7": "/"}
+PASTED |= {"\u00b2": "**2", "\u00b3": "**3"}
+SUBSCRIPTS = re.compile("[\u2080-\u2089]")
 # Python would refuse a name such as lambda, and change one such as the micro sign.
 TOKENS = re.compile(
     r"(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)|`(?P<quoted>[^`]+)`"
-    r"|(?:(?:np|numpy|math)\.)?(?P<name>[^\W\d][^\s\x00-/:-@\[-^`{-~\u00b7\u00d7\u2212]*)"
+    r"|(?:np|numpy|math)\.(?P<euler>e)\b|(?:(?:np|numpy|math)\.)?"
+    rf"(?P<name>(?![{''.join(PASTED)}])[^\W\d][^\s\x00-/:-@\[-^`{{-~{''.join(PASTED)}]*)"
     r"|(?P<other>\*\*|\S)",
 )
 
@@ -109,12 +114,10 @@ def split_target(text: object) -> tuple[str | None, tuple[Token, ...]]:
 
 @lru_cache(maxsize=256)
 def _split_target(text: str) -> tuple[str | None, tuple[Token, ...]]:
-    tokens = [Token(str(m.lastgroup), m[str(m.lastgroup)]) for m in TOKENS.finditer(text)]
+    tokens = list(_tokenise(text))
     for k, (kind, word) in enumerate(tokens):
         if kind == "name" and tokens[k + 1 : k + 2] == [("other", "(")]:
             tokens[k] = Token("function", ALIASES.get(word.lower(), word.lower()))
-        elif kind == "other" and word == "^":
-            tokens[k] = Token("other", "**")
     if ("other", "=") not in tokens:
         return None, tuple(tokens)
     if tokens.index(Token("other", "=")) != 1 or tokens[0].kind not in ("name", "quoted"):
@@ -123,6 +126,26 @@ def _split_target(text: str) -> tuple[str | None, tuple[Token, ...]]:
             "with spaces in backticks, and move any function to the right"
         )
     return tokens[0].text, tuple(tokens[2:])
+
+
+def _tokenise(text: str) -> Iterator[Token]:
+    for match in TOKENS.finditer(text):
+        kind, word = str(match.lastgroup), match[str(match.lastgroup)]
+        if kind == "other" and word in (*PASTED, "^"):
+            yield from _tokenise(PASTED.get(word, "**"))
+        elif kind == "euler" or (kind == "name" and word == "\u03c0"):
+            yield Token("number", repr(math.e if kind == "euler" else math.pi))
+        elif kind == "name" and not SUBSCRIPTS.sub("0", word).isidentifier():
+            raise ValueError(
+                f"cannot read {word!r} in the formula; if it is a column, put it in backticks"
+            )
+        else:
+            yield Token(
+                kind,
+                str(int(word))
+                if kind == "number" and len(word) < 20 and word.isdecimal()
+                else word,
+            )
 
 
 def read_formula(text: str, columns: Sequence[str], declared: Collection[str] = ()) -> Expression:
@@ -189,9 +212,13 @@ class _Builder:
                 "check its brackets, write each *, and put backticks around a name with spaces"
             )
         # Where e only ever has a power, it is Euler's number. Otherwise it follows a, b, c and d.
-        after = [tokens[k + 1 : k + 2] for k, token in enumerate(tokens) if token == ("name", "e")]
-        self.constants = {"pi": math.pi, "\u03c0": math.pi}
-        self.constants |= {"e": math.e} if all(t == (("other", "**"),) for t in after) else {}
+        texts = [token.text for token in tokens]
+        bases = (
+            texts[k + 1 : k + 2] == ["**"] or texts[max(0, k - 2) : k + 2] == ["pow", "(", "e", ","]
+            for k, token in enumerate(tokens)
+            if token == ("name", "e")
+        )
+        self.constants = {"pi": math.pi} | ({"e": math.e} if all(bases) else {})
         if (last := self.build(tree, 1)) != len(self.steps) - 1:
             self.add("+", last, self.constant(0))
 

@@ -18,8 +18,9 @@ from swarmprop.engine.schemes import parse_scheme
 from swarmprop.formulas.estimation import SAME, Estimation, Solution
 from swarmprop.formulas.expression import Expression
 from swarmprop.formulas.fitted import FittedFormula, covariance_root
+from swarmprop.formulas.weighting import likeliest_noise
 from swarmprop.problems.box import read_bounds
-from swarmprop.statistics.noise import Noise, fit_noise
+from swarmprop.statistics.noise import Noise
 from swarmprop.statistics.outliers import FINEST, LEAST_GROSS, MOST_SUSPECTS, HeldOut, find_outliers
 from swarmprop.statistics.readings import merge_repeats
 from swarmprop.statistics.scaling import normalising
@@ -96,8 +97,10 @@ class Regression:
         # A power of two keeps the squares from overflowing, and changes no digit.
         size = max(-self.low, self.high)
         self.unit = 1.0 if not size or 1e-50 < size < 1e50 else 2.0 ** round(math.log2(size))
-        state = self._solve(root, None, None, None)
         weighs = options.error != "absolute" and root is None
+        if options.error == "relative":
+            root = self._relative_to_targets()
+        state = self._solve(root, None, None, None)
         if options.robust or weighs:
             residuals = self._residuals(state)
             if options.robust:
@@ -199,8 +202,10 @@ class Regression:
             1.4826 * float(some[len(some) // 2]) * (1.5 + math.sqrt(2 * math.log(count))),
             self.unit * math.sqrt(state.solution.squares * (1 - (0.05 / count) ** (2 / dof))),
         )
-        typical = 1.0 if state.root is None else float(np.median(state.root[:SCREENED]))
-        least = max(least, FINEST * (self.high - self.low) * typical)
+        span = self.high - self.low
+        if state.root is not None:
+            span = float(np.median(np.abs(self.y - self.low) * state.root))
+        least = max(least, FINEST * span)
         highest = residuals.leverage[residuals.leverage.argmax()]  # quicker than max
         pins = dof >= 3 * len(state.solution.free) and highest > PINNING
         if not (pins or scores[scores.argmax()] > least or -scores[scores.argmin()] > least):
@@ -221,13 +226,12 @@ class Regression:
         finite = np.isfinite(residuals.scores)
         if not (beyond := finite & (np.abs(residuals.scores) > limit)).any():
             return beyond
-        # Each row is shown with the residual that it would have at a typical weight.
-        typical = 1.0 if state.root is None else float(np.median(state.root))
-        X = self.X[:, self.expression.used]
-        y = np.where(finite, residuals.predictions + residuals.scores / typical, self.y)
+        # Weights have taken the place of any growth, so with them the residuals are shown alone.
+        X, m = self.X[:, self.expression.used], residuals.predictions * (state.root is None)
+        y = np.where(finite, m + residuals.scores, 0)
         readings, of_row = merge_repeats(X, y[:, None], finite.astype(float))
         predictions = np.empty((len(readings.X), 1))
-        predictions[readings.setting[of_row[finite]], 0] = residuals.predictions[finite]
+        predictions[readings.setting[of_row[finite]], 0] = m[finite]
         Z, none = normalising(readings.X).apply_bounded(readings.X), np.zeros(len(readings.X))
         held_out = HeldOut(predictions, none[:, None], Z, np.ones(Z.shape[1]), none)
         return beyond & find_outliers(readings, held_out, Z[:, :0]).gross[of_row]
@@ -241,20 +245,36 @@ class Regression:
         # Rows that the fit has used up are no evidence.
         return kernels.growth_evidence(m, errors, self.unit) * dof / len(m) > CLEAR
 
+    def _relative_to_targets(self) -> Floats | None:
+        """Roots of weights for relative noise, until there are predictions to take them from."""
+        if self.low <= 0 <= self.high:
+            return None
+        sizes = np.abs(self.y)
+        return np.asarray(1 / np.maximum(sizes / sizes.max(), 1e-30))
+
     def _weigh(self, state: _State, residuals: _Residuals) -> _State:
         """Weights and fit in turns. A row that seemed a gross error gets a new trial."""
-        for turn in range(PASSES + 1):
-            rows = slice(None) if state.suspect is None else ~state.suspect
-            m = residuals.predictions
-            errors = residuals.scores / (1 if state.root is None else state.root)
-            noise = _growing_noise(m[rows], m[rows] + errors[rows], self.options.error)
-            deviation = noise.deviation(np.nan_to_num(m), np.empty((len(m), 0)))
-            # A typical row keeps a weight of 1.
-            scale = float(np.sqrt(np.mean((deviation[rows] / noise.unit) ** 2)))
-            noise = replace(noise, coefficients=noise.coefficients / scale**2)
-            state = self._solve(scale * noise.unit / deviation, state.suspect, noise, state)
+        # A plain fit follows the largest rows, and may be far off at all the others.
+        if state.root is None and (root := self._relative_to_targets()) is not None:
+            state = self._solve(root, state.suspect, None, state)
             residuals = self._residuals(state)
-            if turn == 1 and self.options.robust:
+        for turn in range(PASSES + 1):
+            rows = (
+                np.arange(len(self.y)) if state.suspect is None else np.flatnonzero(~state.suspect)
+            )
+            rows, m = rows[:: 1 + len(rows) // SCREENED], np.nan_to_num(residuals.predictions)
+            noise = likeliest_noise(
+                self.expression,
+                state.solution,
+                self.X[rows],
+                self.y[rows],
+                m[rows],
+                self.options.error,
+            )
+            root = noise.unit / noise.deviation(m, self.X[:, :0])
+            state = self._solve(root, state.suspect, noise, state)
+            residuals = self._residuals(state)
+            if turn in (0, 2) and self.options.robust:
                 state, residuals = self._set_outliers_aside(state, residuals)
         return state
 
@@ -296,11 +316,6 @@ class Regression:
             solution.converged,
             X.take(self.expression.used, axis=1),
         )
-
-
-def _growing_noise(predictions: Floats, y: Floats, error: str) -> Noise:
-    form = "growing" if error == "auto" else error
-    return fit_noise(predictions, y, np.ones(len(y)), np.empty((len(y), 0)), form)
 
 
 def read_guesses(

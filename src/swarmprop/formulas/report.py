@@ -10,6 +10,7 @@ from swarmprop.formulas.fitted import FittedFormula, Parameter
 
 MOST_TABULATED = 8  # parameters, of which all correlations are shown
 STRONG = 0.9
+MISFIT = 3.0
 WEIGHTINGS = {
     "none": "Plain least squares",
     "given": "Least squares with the given weights",
@@ -99,6 +100,11 @@ def doubts(model: FittedFormula) -> list[str]:
     if held := having("at a bound"):
         verb = "sits" if len(held) == 1 else "each sit"
         lines.append(f"{_listed(held)} {verb} at a bound, and the other errors take that as exact.")
+    if model.weighting == "known" and model.deviation > MISFIT:
+        lines.append(
+            f"The residuals are {model.deviation:.3g} times the given errors. Either those or the "
+            "formula is wrong, and the standard errors are too small."
+        )
     if not model.converged:
         lines.append(
             "The fit did not settle at a smooth minimum, so the errors are rough. A parameter may "

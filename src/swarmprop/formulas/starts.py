@@ -172,12 +172,13 @@ class Draws:
         return self.sizes(0.05, 50, 0.7 if operation in ("exp", "expm1") else 0.4)
 
     def _phase(self, a: int) -> Floats:
-        """In proportion to an input, up to the half turn between rows that can still be seen."""
+        """In proportion to an input, up to half a turn in the median gap between rows."""
         if not self.reads[a]:
             return self.rng.uniform(-math.pi, math.pi, self.count)
         x = self.X[:, along := int(self.rng.choice(sorted(self.reads[a])))]
-        distinct = len(np.unique(x))
-        seen = max(distinct / (self.part if distinct > len(x) / 2 else 1) - 1, 2) / 2
+        gaps = np.diff(np.unique(x))
+        usual = np.median(gaps) * (self.part if len(gaps) > len(x) / 2 else 1) if len(gaps) else 1
+        seen = max(float(gaps.sum() / usual), 2) / 2
         if self.inside[a] and len(self.reads[a]) == 1:
             self.waves[a] = along, seen
         most = min(seen, MOST_TURNS)

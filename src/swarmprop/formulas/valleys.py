@@ -75,10 +75,12 @@ class Valleys(Problem):
         return points
 
     def crossed(self, values: Floats, rng: np.random.Generator) -> Floats:
-        """These values of all parameters, and copies in which half are from other draws."""
+        """These values; copies with half from other draws; and copies a fringe or so away."""
         x = (np.arcsinh(values.take(self.searched) / self.size) - self.middle) / self.reach
         points = np.where(rng.random(self.pool.shape) < 0.5, self.pool, x)
-        return np.asarray(np.vstack([x, points[: len(self.drawn)]]).clip(self.lower, self.upper))
+        nudges = rng.normal(size=(DRAWS, self.dim)) * 10 ** rng.uniform(-4, -1, (DRAWS, 1))
+        points = np.vstack([x, points[: len(self.drawn)], x + nudges])
+        return np.asarray(points.clip(self.lower, self.upper))
 
     def _parameters(self, x: Floats) -> Floats:
         values: Floats = self.size * np.sinh(self.middle + self.reach * x)

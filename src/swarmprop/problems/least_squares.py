@@ -12,6 +12,8 @@ from numpy.typing import ArrayLike
 from swarmprop._types import Floats
 from swarmprop.checks import as_floats, refuse
 
+TWO_LISTS = ([list] * 2, [np.ndarray] * 2)  # for two variables, they would pass for two pairs
+
 
 class SumOfSquares(float):
     """A value that brings its residuals with it, through workers and journals."""
@@ -53,6 +55,9 @@ class LeastSquares:
     def __post_init__(self) -> None:
         if not callable(self.residuals):
             refuse("LeastSquares", "residuals", "a function of one point", self.residuals)
+        if isinstance(self.bounds, tuple) and [type(b) for b in self.bounds] in TWO_LISTS:
+            allowed = "a list with a (lower, upper) pair per variable, not SciPy's two lists"
+            refuse("LeastSquares", "bounds", allowed, self.bounds)
 
     def __call__(self, x: ArrayLike) -> SumOfSquares:
         return SumOfSquares(self.residuals(as_floats("x", x)))

@@ -16,7 +16,6 @@ MOST_GROWTH = 5.0
 GRAIN = 1e-13  # of the targets' size; noise below this is rounding
 #: For each setting of ``error``, the sets of terms in ``Noise.coefficients`` to choose among.
 FORMS = {"auto": ([0], [0, 1, 2, 3]), "absolute": ([0],), "relative": ([0, 3],)}
-FORMS["growing"] = FORMS["auto"][1:]
 
 
 @dataclass(frozen=True, eq=False)

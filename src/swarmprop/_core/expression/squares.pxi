@@ -153,14 +153,13 @@ cdef class Squares:
         out = new_matrix(candidates, job.parts * area)
         job.triangles = data(out)
         self.run(job, candidates)
-        if job.parts > 1:
-            z = new_vector(size * WIDTH)
-            for c in range(candidates):
-                for part in range(1, job.parts):
-                    merge(
-                        data(out) + c * job.parts * area, data(out) + (c * job.parts + part) * area,
-                        size, data(z),
-                    )
+        z = new_vector(size * WIDTH if job.parts > 1 else 0)
+        cdef double* triangle
+        for c in range(candidates):
+            triangle = data(out) + c * job.parts * area
+            for part in range(1, job.parts):
+                merge(triangle, triangle + part * area, size, data(z))
+            deflate(triangle, size)
         return out
 
     cdef cnp.ndarray expand(self, cnp.ndarray W):
@@ -256,8 +255,7 @@ cdef class Squares:
             triangle, gain = self.triangle(values.reshape(1, n)), 0
             for j in range(size - 1):
                 gain += data(triangle)[j * size + size - 1] * data(triangle)[j * size + size - 1]
-            total = gain + data(triangle)[size * size - 1] * data(triangle)[size * size - 1]
-            gain -= solve(data(triangle), size, data(step)) - data(triangle)[size * size - 1] ** 2
+            total = gain + solve(data(triangle), size, data(step))
             if best is None and not total <= DBL_MAX:
                 return values, math.INFINITY, triangle, False
             if not (gain < least and total <= lowest * (1 + RISE) + grain):

@@ -38,22 +38,37 @@ cdef void merge(double* triangle, const double* other, Py_ssize_t size, double* 
         absorb(triangle, size, z, n)
 
 
-cdef double solve(const double* triangle, Py_ssize_t size, double* step) noexcept nogil:
-    """Find the step that leaves the least sum of squares, and return that."""
-    cdef Py_ssize_t i, j, last = size - 1
-    cdef double rest, squares, total = triangle[size * size - 1] * triangle[size * size - 1]
-    cdef const double* row
-    for j in range(last - 1, -1, -1):
+cdef void deflate(double* triangle, Py_ssize_t size) noexcept nogil:
+    """Empty the row of each dependent column, and rotate what it held into the rows below."""
+    cdef Py_ssize_t i, j, k
+    cdef double squares, length, c, s
+    cdef double* row
+    cdef double* below
+    for j in range(size - 1):
         row, squares = triangle + j * size, 0
-        rest = row[last] + dot(row + j + 1, step + j + 1, last - j - 1)
         for i in range(j + 1):
             squares += triangle[i * size + j] * triangle[i * size + j]
-        if row[j] > DEPENDENT * math.sqrt(squares):
-            step[j] = -rest / row[j]
-        else:
-            step[j] = 0
-            total += rest * rest
-    return total
+        if not row[j] <= DEPENDENT * math.sqrt(squares):
+            continue
+        row[j] = 0
+        for i in range(j + 1, size):
+            below = triangle + i * size
+            length = math.hypot(below[i], row[i])
+            c, s = (below[i] / length, row[i] / length) if length else (1.0, 0.0)
+            for k in range(i, size):
+                below[k], row[k] = c * below[k] + s * row[k], c * row[k] - s * below[k]
+            row[i] = 0
+
+
+cdef double solve(const double* triangle, Py_ssize_t size, double* step) noexcept nogil:
+    """Find the step that leaves the least sum of squares, and return that."""
+    cdef Py_ssize_t j, last = size - 1
+    cdef const double* row
+    for j in range(last - 1, -1, -1):
+        row = triangle + j * size
+        step[j] = row[last] + dot(row + j + 1, step + j + 1, last - j - 1)
+        step[j] = -step[j] / row[j] if row[j] else 0
+    return triangle[size * size - 1] * triangle[size * size - 1]
 
 
 def invert_triangle(triangle, double singular):
