@@ -101,7 +101,9 @@ cdef class Gate:
     cdef bint out_of_time(self) except -1:
         if self.max_time == INFINITY:
             return False
-        return self.elapsed >= self.max_time or self.parent is not None and self.parent.out_of_time()
+        if self.elapsed >= self.max_time:
+            return True
+        return self.parent is not None and self.parent.out_of_time()
 
     cpdef str stop_reason(self):
         """Why this stage must end now, or None."""

@@ -7,12 +7,13 @@ import math
 import numpy as np
 
 from swarmprop._types import Floats
-from swarmprop.engine.differences import CLEAR, Differences, score_all
+from swarmprop.engine._differences import Differences, score_all
 from swarmprop.engine.objective import Objective
 from swarmprop.problems.units import origin_and_scale
 
 SHARE = 1e-3  # a gain under this share of the value, or of the run's fall, refutes nothing
 FAR = 0.01  # natural units
+CLEAR = 10  # times the resolution, for a gain to be real
 COARSE = 1e-3  # of a variable's reach: a step that passes over ripples
 MOST_VARIABLES = 200  # in which a run that had a gradient pays for differences
 LENGTHS = 10.0 ** -np.arange(12)[:, None]
@@ -42,11 +43,11 @@ def _search(whole: Objective, unit: Floats) -> float:
     else:
         fits = differences.central(x, value), differences.parabolas(x, value, COARSE)
         steps = np.concatenate([LENGTHS[:3] * _downhill(*fit, unit) for fit in fits])
-        if (lengths := differences.whole_steps()) is not None:
+        if (lengths := differences.steps) is not None:
             _follow_straightest(whole, x, *fits[0], lengths)
     _try(whole, x, steps)
     gain = value - whole.best_fun
-    return gain if gain > CLEAR / 3 * max(differences.resolution, 1e-14 * abs(value)) else 0.0
+    return gain if gain > CLEAR * max(differences.resolution, 1e-14 * abs(value)) else 0.0
 
 
 def _try(whole: Objective, x: Floats, steps: Floats) -> Floats:

@@ -10,11 +10,13 @@ from numpy.typing import ArrayLike
 
 from swarmprop._types import Floats, Indices
 from swarmprop.checks import as_floats
+from swarmprop.engine._differences import Differences, along_each, score_all
 from swarmprop.engine._gate import Diverged, Gate
-from swarmprop.engine.differences import Differences, along_each
 from swarmprop.engine.limits import Limits
 from swarmprop.engine.population import Population
 from swarmprop.engine.run import Run
+from swarmprop.problems.function import Function
+from swarmprop.problems.least_squares import gauss_newton, jacobian_from
 from swarmprop.problems.problem import Problem
 from swarmprop.problems.units import Units
 
@@ -160,7 +162,7 @@ class Objective(Gate):
 
     def lengths(self) -> Floats | None:
         """How far each variable must move to matter alike, if differences have had to find out."""
-        steps = self._differences.whole_steps() if self._differences else None
+        steps = self._differences.steps if self._differences else None
         if steps is not None and self.units.scale is not None:
             steps = steps / self.units.scale
         return None if steps is None else np.where(steps > 0, steps, 1.0)
@@ -176,7 +178,12 @@ class Objective(Gate):
             value, gradient, hessian = self.problem.gauss_newton(point)
             value = self.count(point, value)
         else:
-            value, gradient, hessian = self._differenced().gauss_newton(point)
+            # The residuals come from the points that the gradient of their sum is taken from.
+            assert isinstance(self.problem, Function)
+            with self.problem.keeping() as kept:
+                (value,) = score_all(self, point[None]).tolist()
+                self._differenced().gradient(point, value)
+            _, gradient, hessian = gauss_newton(kept[0][1], jacobian_from(kept))
         return value, slopes(gradient), slopes(slopes(hessian).T).T
 
     def _admit_for(self, capability: str, x: ArrayLike) -> Floats:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 
@@ -11,6 +10,7 @@ import numpy as np
 from swarmprop import Diverged, Objective, Optimizer, Population
 from swarmprop._types import Floats
 from swarmprop.checks import check_number
+from swarmprop.optimizers._lines import line_search
 from swarmprop.primitives import solve_positive
 
 MOST_VARIABLES = 2000
@@ -22,8 +22,7 @@ FIRST_LENGTHS = 1e3  # the same, in steps of the finite differences, once those 
 # The first curvature, as a share of the one measured. Too low a one is corrected much sooner.
 UNDERESTIMATE = 3e-5
 LEAST_KEPT = 0.1  # of the curvature along a step, by Powell's damping
-TRIALS, NEAR = 20, 0.15  # a line search ends when its next step is within this share of its best
-GROWTH, SHRINKING = 3.0, 10.0  # of a step, from one trial to the next
+GROWTH, SHRINKING = 9.0, 10.0  # the most, of the reach of a first trial from line to line
 
 
 @dataclass(frozen=True)
@@ -93,7 +92,7 @@ class BFGS(Optimizer):
                 raise Diverged
             with np.errstate(all="ignore"):
                 direction = unit * _direction(objective, x, gradient * unit, hessian, reach)
-            moved, lower = _line_search(objective, x, value, gradient, direction)
+            moved, lower = line_search(objective, x, value, gradient, direction)
             yield Population(moved[None], np.array([lower]))
             if lower == value:
                 break
@@ -112,17 +111,17 @@ def _direction(
     objective: Objective, x: Floats, gradient: Floats, hessian: Floats | None, reach: float
 ) -> Floats:
     """Newton's step in the variables that no wall holds, or else the steepest one."""
-    downhill = -objective.free(x, gradient)
-    free = (downhill != 0) | ((objective.lower < x) & (x < objective.upper))
+    free = (objective.lower < x) & (x < objective.upper)
+    downhill = -gradient if (inside := free.all()) else -objective.free(x, gradient)
+    free |= downhill != 0
     while hessian is not None and free.any():
-        part = hessian if free.all() else hessian[np.ix_(free, free)]
+        part = hessian if inside else hessian[np.ix_(free, free)]
         if (solved := solve_positive(part, downhill[free])) is None:
             break
         step = np.zeros(len(x))
         step[free] = solved
-        outwards = (objective.free(x, -step) == 0) & (step != 0)
-        if not outwards.any():
-            return step * min(1.0, GROWTH**2 * reach / np.abs(step).max(initial=1e-300))
+        if inside or not (outwards := (objective.free(x, -step) == 0) & (step != 0)).any():
+            return step * min(1.0, GROWTH * reach / np.abs(step).max(initial=1e-300))
         free &= ~outwards
     return downhill / np.abs(downhill).max() * reach if downhill.any() else downhill
 
@@ -142,51 +141,3 @@ def _update(hessian: Floats | None, step: Floats, change: Floats) -> Floats | No
     change, expected = change / np.sqrt(along), expected / np.sqrt(modelled)
     hessian = hessian + change[:, None] * change - expected[:, None] * expected
     return hessian if np.isfinite(hessian).all() else None
-
-
-def _line_search(
-    objective: Objective, x: Floats, value: float, gradient: Floats, direction: Floats
-) -> tuple[Floats, float]:
-    """Step to the bottom of a parabola through the values so far, until that is near the best."""
-    with np.errstate(all="ignore"):
-        slope = float((gradient * direction).sum())
-    best, length, tried = x, 1.0, {0.0: value}
-    for _ in range(TRIALS if -math.inf < slope < 0 else 0):
-        with np.errstate(over="ignore"):
-            point = objective.clip(x + length * direction)
-        if (point == best).all() or not np.isfinite(point).all():
-            break
-        (tried[length],) = objective.evaluate(point[None]).tolist()
-        lengths = sorted(tried)
-        k = lengths.index(at := min(lengths, key=tried.__getitem__))
-        if at == length:
-            best = point
-        if k == 0:
-            bottom = _bottom_from_slope(value, slope, lengths[1], tried[lengths[1]])
-            length = min(max(bottom, lengths[1] / SHRINKING), lengths[1] / 2)
-            if -slope * length < math.ulp(value):
-                break
-            continue
-        if len(lengths) == 2:
-            bottom = _bottom_from_slope(value, slope, at, tried[at])
-        else:
-            three = lengths[min(k - 1, len(lengths) - 3) :][:3]
-            bottom = _bottom(three, [tried[t] for t in three])
-        longest = GROWTH * at if at == lengths[-1] else (at + lengths[k + 1]) / 2
-        length = min(max(bottom, lengths[k - 1] + (at - lengths[k - 1]) / SHRINKING), longest)
-        if abs(length - at) <= NEAR * at or length in tried:
-            break
-    return best, min(tried.values())
-
-
-def _bottom_from_slope(value: float, slope: float, length: float, end: float) -> float:
-    above = end - value - slope * length
-    return -slope * length / above * length / 2 if above > 0 else math.inf
-
-
-def _bottom(at: list[float], values: list[float]) -> float:
-    left = (values[1] - values[0]) / (at[1] - at[0])
-    right = (values[2] - values[1]) / (at[2] - at[1])
-    if not left < right < math.inf:
-        return math.inf
-    return (at[0] + at[1]) / 2 - left / (right - left) * (at[2] - at[0]) / 2

@@ -103,7 +103,7 @@ class CMAES(Optimizer):
         model = vectors.Surrogate(strategy) if objective.nfev < modelled else None
         history = _History(strategy, objective.best_fun)
         while not strategy.is_spent(self.tolerance):
-            x = space.whole(strategy.ask())
+            x = strategy.ask() if space.all_free else space.whole(strategy.ask())
             if model and objective.nfev < modelled:
                 members = _evaluate_enough(objective, model, x)
             else:
@@ -139,8 +139,6 @@ class _Space:
         return vectors.Strategy(x[self.free], self.width, lower, upper, sigma, size, diagonal, rng)
 
     def whole(self, samples: Floats) -> Floats:
-        if self.all_free:
-            return samples
         x: Floats = self.objective.lower[None].repeat(len(samples), axis=0)
         x[:, self.free] = samples
         return x

@@ -11,10 +11,9 @@ import numpy as np
 from swarmprop import Objective, Optimizer, Population
 from swarmprop._types import Floats
 from swarmprop.checks import check_flag, check_integer
+from swarmprop.optimizers._lines import next_samples
 
-AMBITION = 1e-4  # an interval is judged by how hard it is to gain this share of a line's heights
 EXPLORE = 6  # one sample in so many leaves the parabolas aside
-LOPSIDED = 10  # a bracket, if one side is so many times the other
 LEAST_SAMPLES = 6  # on each line, before their best are put together
 PATIENCE = 30  # samples without a gain, beyond as many as the last gain took
 
@@ -64,12 +63,15 @@ class Coordinate(Optimizer):
         at, values = x[free, None], np.full((len(free), 1), value)
         joined, joined_value, gained = x, value, 0
         for count in range(1, self.samples):
-            new = (lowest, highest)[count - 1] if count < 3 else _next_samples(at, values, count)
+            if count < 3:
+                new = (lowest, highest)[count - 1]
+            else:
+                new = next_samples(at, values, count % EXPLORE == 0, count % 2 == 1)
             found = objective.along_each(x, free, new)
             level = (values == value).all()  # so far, which tells nothing
             if level or (found < values.min(axis=1, initial=math.inf)).any():
                 gained = count
-            at, values = np.column_stack([at, new]), np.column_stack([values, found])
+            at, values = np.hstack([at, new[:, None]]), np.hstack([values, found[:, None]])
             order = lines[:, None], at.argsort(axis=1)
             at, values = at[order], values[order]
             if count == LEAST_SAMPLES - 1 or (gained == count >= LEAST_SAMPLES and not level):
@@ -82,34 +84,3 @@ class Coordinate(Optimizer):
             if count > 2 * gained + PATIENCE:
                 break
         return True
-
-
-def _next_samples(at: Floats, values: Floats, count: int) -> Floats:
-    """For each line, the bottom of a promising parabola, or the middle of the easiest interval."""
-    lines = np.arange(len(at))
-    with np.errstate(all="ignore"):
-        heights = values - values.min(axis=1, keepdims=True)
-        worst = np.where(heights < math.inf, heights, 0).max(axis=1, keepdims=True)
-        heights = np.minimum(heights / np.where(worst > 0, worst, 1), 2)
-        gaps = at[:, 1:] - at[:, :-1]
-        middles: Floats = at[:, :-1] + gaps / 2
-        # STEP's difficulty is the curvature that it takes to dip below the best value.
-        typical = np.median(heights, axis=1, keepdims=True)
-        roots = np.sqrt(heights + AMBITION * typical + 1e-300)
-        easiest = (gaps / (roots[:, 1:] + roots[:, :-1])).argmax(axis=1)
-        if not count % EXPLORE:
-            return np.array(middles[lines, easiest])
-        slopes = (heights[:, 1:] - heights[:, :-1]) / gaps
-        left, right = slopes[:, :-1], slopes[:, 1:]
-        bend = (right - left) / (gaps[:, :-1] + gaps[:, 1:])
-        bottoms = middles[:, :-1] - left / (2 * bend)
-        depths = bend * (bottoms - at[:, 1:-1]) ** 2 - heights[:, 1:-1]
-        depths = np.where((left < 0) & (right >= 0) & (depths > 0), depths, 0)
-        deepest = depths.argmax(axis=1)
-        promising = depths[lines, deepest] * worst[:, 0] > 1e-14 * np.abs(values.min(axis=1))
-        below, above = gaps[lines, deepest], gaps[lines, deepest + 1]
-        # Parabolas creep up on a kink from one side, so the far end of the bracket is pulled in.
-        lopsided = np.maximum(below, above) > LOPSIDED * np.minimum(below, above)
-        between = at[lines, deepest + 1] + np.sign(above - below) * np.sqrt(below) * np.sqrt(above)
-        local = np.where(lopsided & (count % 2 == 1), between, bottoms[lines, deepest])
-    return np.array(np.where(promising, local, middles[lines, easiest]))

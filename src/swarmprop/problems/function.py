@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -51,7 +52,7 @@ class Function(Problem):
         self.function, self.vectorized, self.jac = function, vectorized, jac
         self.exact_gradient, self.lazy = jac is not None, not vectorized
         self.has_residuals = isinstance(function, LeastSquares)
-        self.kept: list[tuple[Floats, Any]] | None = None  # if a list, it gets each point and value
+        self.kept: list[tuple[Floats, Any]] | None = None
 
     def lacks(self, capability: str) -> str | None:
         if capability != "least_squares":
@@ -60,9 +61,18 @@ class Function(Problem):
 
     def score(self, x: Floats, cutoff: Floats | None) -> Floats | Iterator[float]:
         values = self._values(x)
-        return values if self.kept is None else self._keeping(x, values, self.kept)
+        return values if self.kept is None else self._noting(x, values, self.kept)
 
-    def _keeping(
+    @contextmanager
+    def keeping(self) -> Iterator[list[tuple[Floats, Any]]]:
+        """A list of each point that is scored meanwhile, with its value as it was returned."""
+        self.kept = []
+        try:
+            yield self.kept
+        finally:
+            self.kept = None
+
+    def _noting(
         self, x: Floats, values: Iterable[float], kept: list[tuple[Floats, Any]]
     ) -> Iterator[float]:
         for point, value in zip(x, values, strict=True):

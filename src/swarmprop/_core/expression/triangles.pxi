@@ -72,7 +72,7 @@ cdef double solve(const double* triangle, Py_ssize_t size, double* step) noexcep
 
 
 def invert_triangle(triangle, double singular):
-    """The inverse of its derivatives' part; or None if a column is near to depending on the rest."""
+    """The inverse of its derivatives' part; or None if a column nearly depends on the rest."""
     cdef Py_ssize_t i, j, k, size = len(triangle), n = max(0, size - 1)
     triangle, inverse = matrix(triangle, "triangle", size, n + 1), new_matrix(n, n)
     cdef const double* given = data(triangle)
