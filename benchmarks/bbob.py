@@ -144,25 +144,27 @@ def overhead():
 
     def modcma(dim, budget):
         modules = c_maes.parameters.Modules()
-        modules.active = True
+        modules.active, modules.restart_strategy = True, c_maes.options.RestartStrategy.IPOP
         settings = c_maes.parameters.Settings(
             dim, modules, budget=budget, sigma0=2, x0=np.ones(dim)
         )
         c_maes.ModularCMAES(c_maes.Parameters(settings)).run(trivial)
 
     def pycma(dim, budget):
-        options = {"verbose": -9, "maxfevals": budget, "tolfun": 0, "tolx": 0, "tolfunhist": 0}
-        cma.CMAEvolutionStrategy(np.ones(dim), 2, options).optimize(trivial)
+        options = {"verbose": -9, "maxfevals": budget, "verb_log": 0}
+        cma.fmin2(trivial, np.ones(dim), 2, options, restarts=20)
 
     def cmaes(dim, budget):
         sp.minimize(trivial, [(-5, 5)] * dim, method="cmaes", max_evals=budget)
 
     columns = ["cmaes", "modcma", "pycma", "modcma over ours", "pycma over ours"]
-    heading("Microseconds an evaluation, in one run on a sphere", "variables", *columns)
-    for dim, budget in [(10, 3000), (100, 20_000)]:
+    heading(
+        "Microseconds an evaluation, on a sphere with restarts", "variables", "budget", *columns
+    )
+    for dim, budget in [(10, 3000), (10, 30_000), (100, 30_000)]:
         times = race({run: partial(run, dim, budget) for run in (cmaes, modcma, pycma)}, 5)
         own, *peers = (1e6 * seconds / budget for seconds in times.values())
-        row(dim, own, *peers, *(peer / own for peer in peers))
+        row(dim, f"{budget:,}", own, *peers, *(peer / own for peer in peers))
 
 
 if __name__ == "__main__":

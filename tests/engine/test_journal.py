@@ -253,3 +253,14 @@ def test_failures_of_a_function_that_has_been_mended_are_not_replayed(path, bugg
     run(buggy, path)
     with pytest.raises(ValueError, match="another function"):
         run(sphere, path)
+
+
+def test_points_of_an_earlier_leg_are_free_however_often_they_come_up(path):
+    def corner(x):
+        return float(np.pi + x.sum())
+
+    run(Recorded(corner), path, method="auto", max_evals=150)
+    old = dict(records(path))
+    run(function := Recorded(corner), path, method="auto", max_evals=2000)
+    assert (-5, -5, -5) in old
+    assert not any(tuple(point) in old for point in function.points)

@@ -45,6 +45,7 @@ NOISE = (
 FORMAT, VERSION = "swarmprop-journal", 2
 OPENING = json.dumps({"format": FORMAT})[:-1].encode()
 SECONDS_PER_SYNC = 1.0
+Key = tuple[str, bytes]  # a kind of record, and a digest of its point
 READINGS, ERRORS = 8, 6  # of a noisy function that has changed; their mean may be so far off
 
 
@@ -64,7 +65,7 @@ class Journal(Wrapper):
         self.records: list[tuple[str, Floats, Any]] = []  # as it was opened: kind, point, answer
         self.leg, self.leg_start = 0, 0  # its number, and its first record
         self.doubted: set[str] = set()  # kinds of record to check, since the code has changed
-        self.confirmed: set[tuple[str, bytes]] = set()
+        self.confirmed: set[Key] = set()
         self.unwritten: list[dict[str, Any]] = []  # lines that wait for a record to follow them
         self.synced = time.monotonic()
 
@@ -116,17 +117,19 @@ class Journal(Wrapper):
                 return self._check(kind, point, answer)
 
     def _rewind(self) -> None:
-        past = self._evaluations(self.leg_start)
         # A queue per point, because a noisy function gives a new value each time.
-        self.answers: defaultdict[tuple[str, bytes], deque[Any]] = defaultdict(deque)
-        for kind, point, answer in self.records[self.leg_start if most_repeated(*past) else 0 :]:
+        self.answers: defaultdict[Key, deque[Any]] = defaultdict(deque)
+        for kind, point, answer in self.records[self.leg_start :]:
             self.answers[_key(kind, point)].append(answer)
-        ahead = self.records[self.leg_start :]
-        self.ahead = {_key(kind, point) for kind, point, _ in ahead if kind == "fun"}
-        self.known: tuple[Floats, Floats] | None = None
-        if self.leg:
+        self.ahead = {key for key in self.answers if key[0] == "fun"}
+        self.known = self._evaluations(self.leg_start) if self.leg else None
+        # Earlier legs' answers hold however often they are asked for, unless there is noise.
+        self.earlier: dict[Key, Any] = {}
+        self.values: dict[Key, float] = {}  # of this leg, which would show that
+        if self.known:
             self.rng = np.random.default_rng([int(self.seed, 16), self.leg])
-            self.known = past
+            past = () if most_repeated(*self.known) else self.records[: self.leg_start]
+            self.earlier = {_key(kind, point): answer for kind, point, answer in past}
 
     def _evaluations(self, records: int) -> tuple[Floats, Floats]:
         past = [record for record in self.records[:records] if record[0] == "fun"]
@@ -135,7 +138,9 @@ class Journal(Wrapper):
         return points, np.where(np.isfinite(values), values, np.inf)
 
     def _recall(self, kind: str, x: Floats) -> Any:
-        if not (answers := self.answers.get(key := _key(kind, x))):
+        if (key := _key(kind, x)) in self.earlier:
+            return self.earlier[key]
+        if not (answers := self.answers.get(key)):
             return None
         if kind in self.doubted and np.isfinite(answers[0]).all():
             self._check(kind, x, answers[0])
@@ -144,6 +149,13 @@ class Journal(Wrapper):
         return answers.popleft()
 
     def arrivals(self, x: Floats) -> Arrivals:
+        for row, value in self._recalled_or_new(x):
+            if self.earlier and math.isfinite(value):
+                first = self.values.setdefault(_key("fun", x[row]), value)
+                self.earlier = self.earlier if math.isclose(first, value, rel_tol=1e-12) else {}
+            yield row, value
+
+    def _recalled_or_new(self, x: Floats) -> Arrivals:
         new = []
         for row, point in enumerate(x):
             if (value := self._recall("fun", point)) is None:
@@ -262,7 +274,7 @@ def _is_users(package: str) -> bool:
     return not installed and package not in ("swarmprop", *sys.stdlib_module_names)
 
 
-def _key(kind: str, point: Floats) -> tuple[str, bytes]:
+def _key(kind: str, point: Floats) -> Key:
     return kind, _digest(point.tobytes())
 
 

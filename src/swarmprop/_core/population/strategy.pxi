@@ -21,7 +21,19 @@ cdef void fill_normal(unshared out, Py_ssize_t pairs, uint64_t state) noexcept n
 
 
 cdef cnp.ndarray ranking(cnp.ndarray values):
-    return cnp.PyArray_ArgSort(values, 0, cnp.NPY_MERGESORT)
+    """Stable. A call of NumPy's sort costs more than inserting a few values does."""
+    cdef cnp.npy_intp i, k, n = values.shape[0]
+    if n > 24:
+        return cnp.PyArray_ArgSort(values, 0, cnp.NPY_MERGESORT)
+    cdef cnp.ndarray order = cnp.PyArray_EMPTY(1, &n, cnp.NPY_INTP, False)
+    cdef Py_ssize_t* ranked = <Py_ssize_t*>cnp.PyArray_DATA(order)
+    for i in range(n):
+        k = i
+        while k and data(values)[ranked[k - 1]] > data(values)[i]:
+            ranked[k] = ranked[k - 1]
+            k -= 1
+        ranked[k] = i
+    return order
 
 
 @cython.final
