@@ -390,3 +390,9 @@ def test_a_row_with_no_weight_is_left_out():
 def test_errors_that_the_residuals_belie_are_doubted():
     x, y = table()
     assert "times the given errors" in fit(DECAY, x, y, 1e6 + 0 * x, absolute_sigma=True).report()
+
+
+def test_a_long_table_keeps_the_formula_finite_at_its_edge(rng):
+    x = rng.permutation(np.linspace(10, 20, 50_000))
+    y = 2 * (x - 9.9999) ** 0.4 + 0.05 * rng.standard_normal(len(x))
+    assert fit("a*(x - m)^n", x, y).parameters_["n"].value == pytest.approx(0.4, abs=0.01)

@@ -113,12 +113,12 @@ cdef class Differences:
         cdef double at, step, first, second, factor, most, size = 0
         cdef double* steps = data(self.steps)
         cdef Py_ssize_t i
-        slopes, bends, todo = np.zeros(self.dim), np.zeros(self.dim), self.free.tolist()
+        slopes, bends, unsettled = np.zeros(self.dim), np.zeros(self.dim), self.free.tolist()
         for _ in range(ROUNDS):
-            for i in todo:
+            for i in unsettled:
                 steps[i] = max(steps[i], 4 * ulp(data(x)[i]))
-            self.fit_parabolas(x, value, todo, self.steps, slopes, bends)
-            tried, todo = todo, []
+            self.fit_parabolas(x, value, unsettled, self.steps, slopes, bends)
+            tried, unsettled = unsettled, []
             for i in tried:
                 at, step = data(x)[i], steps[i]
                 first = fabs(data(slopes)[i]) * step / noise
@@ -131,8 +131,8 @@ cdef class Differences:
                     most = max(most, 1.0)
                 steps[i] = min(max(step * factor, 4 * ulp(at)), most)
                 if steps[i] != step and (first + second < CLEAR / 3 or factor == 1 / STRIDE):
-                    todo.append(i)
-            if not todo:
+                    unsettled.append(i)
+            if not unsettled:
                 break
         for i in range(self.dim):
             size = max(size, fabs(data(slopes)[i] * data(self.unit)[i]))

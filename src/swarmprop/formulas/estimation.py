@@ -84,7 +84,9 @@ class Estimation:
     def _on(self, most: int) -> Estimation:
         if len(self.y) <= 2 * most:
             return self
-        some = (_spread(most) * len(self.y)).astype(np.intp)
+        # A formula's domain most often ends at an input's least or greatest value.
+        ends = extreme_rows(self.X, self.expression.used)
+        some = np.append((_spread(most) * len(self.y)).astype(np.intp), ends)
         root = None if self.root is None else self.root[some]
         return Estimation(
             self.expression, self.X[some], self.y[some], root, self.bounds, self.threads
@@ -189,6 +191,10 @@ class Estimation:
             x = rivals[k]
         whole: Floats = wholes[k]
         return whole
+
+
+def extreme_rows(X: Floats, columns: tuple[int, ...]) -> list[int]:
+    return [int(row) for i in columns for row in (X[:, i].argmin(), X[:, i].argmax())]
 
 
 @cache

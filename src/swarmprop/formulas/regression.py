@@ -15,7 +15,7 @@ from swarmprop.checks import Seed, check_choice, check_flag, check_number, read_
 from swarmprop.engine.optimizer import Optimizer
 from swarmprop.engine.result import Result
 from swarmprop.engine.schemes import parse_scheme
-from swarmprop.formulas.estimation import SAME, Estimation, Solution
+from swarmprop.formulas.estimation import SAME, Estimation, Solution, extreme_rows
 from swarmprop.formulas.expression import Expression
 from swarmprop.formulas.fitted import FittedFormula, covariance_root
 from swarmprop.formulas.weighting import likeliest_noise
@@ -127,8 +127,11 @@ class Regression:
         given = not any(math.isnan(start[i]) for i in estimation.needed)
         if given and (options.method == "auto" or last):
             found = estimation.descend(np.where(start == start, start, 0.0))
-        is_good = found and estimation.is_near(found, start)
-        is_good = is_good and found and found.squares <= POOR * estimation.rows.spread
+        is_good = (
+            found is not None
+            and estimation.is_near(found, start)
+            and found.squares <= POOR * estimation.rows.spread
+        )
         # Rows that are set aside may have held the last fit in another valley.
         anew = last and self.searches and suspect is not last.suspect
         if found is None or (estimation.needed and (anew or not is_good)):
@@ -293,7 +296,7 @@ class Regression:
         )
         X = estimation.X
         if len(X) > KEPT_ROWS:
-            ends = [f(X[:, i]) for i in self.expression.used for f in (np.argmin, np.argmax)]
+            ends = extreme_rows(X, self.expression.used)
             X = np.vstack([X[:: len(X) // KEPT_ROWS + 1], X[ends]])
         statuses = ["fixed"] * len(solution.values)
         for i in estimation.movable:
