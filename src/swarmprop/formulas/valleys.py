@@ -44,17 +44,16 @@ class Valleys(Problem):
         walls = estimation.walls
         pool = _inside(draws.values[:, searched], walls[:, searched], rng)
         self.size = np.quantile(np.abs(pool), 0.05, axis=0).clip(1e-300)
-        stretched = np.arcsinh(pool / self.size)
-        low, high = np.quantile(stretched, [0.002, 0.998], axis=0)
+        low, high = np.quantile(np.arcsinh(pool / self.size), [0.002, 0.998], axis=0)
         self.middle, self.reach = (low + high) / 2, np.where(high > low, (high - low) / 2, 1.0)
         with np.errstate(over="ignore"):
-            limits = (np.arcsinh(walls[:, searched] / self.size) - self.middle) / self.reach
+            limits = self._variables(walls[:, searched])
         # A phase gains nothing from more turns, and would lose its digits.
         waving = {i for step in draws.waves for i in draws.inside[step]}
         margin = np.array([1.1 if i in waving else 2 for i in searched])
         bounds = np.clip(limits, -margin, margin)
         super().__init__(bounds.T, np.clip(bounds, -1, 1).T)
-        self.pool = np.clip((stretched - self.middle) / self.reach, *bounds)
+        self.pool = np.clip(self._variables(pool), *bounds)
         self.drawn = self.pool[: len(self.pool) if draws.waves else DRAWS]
         values = np.nan_to_num(start)
         self.squares = kernels.Squares(
@@ -76,11 +75,15 @@ class Valleys(Problem):
 
     def crossed(self, values: Floats, rng: np.random.Generator) -> Floats:
         """These values; copies with half from other draws; and copies a fringe or so away."""
-        x = (np.arcsinh(values.take(self.searched) / self.size) - self.middle) / self.reach
+        x = self._variables(values.take(self.searched))
         points = np.where(rng.random(self.pool.shape) < 0.5, self.pool, x)
         nudges = rng.normal(size=(DRAWS, self.dim)) * 10 ** rng.uniform(-4, -1, (DRAWS, 1))
         points = np.vstack([x, points[: len(self.drawn)], x + nudges])
         return np.asarray(points.clip(self.lower, self.upper))
+
+    def _variables(self, values: Floats) -> Floats:
+        x: Floats = (np.arcsinh(values / self.size) - self.middle) / self.reach
+        return x
 
     def _parameters(self, x: Floats) -> Floats:
         values: Floats = self.size * np.sinh(self.middle + self.reach * x)

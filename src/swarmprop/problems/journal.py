@@ -65,6 +65,7 @@ class Journal(Wrapper):
         self.records: list[tuple[str, Floats, Any]] = []  # as it was opened: kind, point, answer
         self.leg, self.leg_start = 0, 0  # its number, and its first record
         self.doubted: set[str] = set()  # kinds of record to check, since the code has changed
+        self.changed = False  # whether single values must be checked against the function
         self.confirmed: set[Key] = set()
         self.unwritten: list[dict[str, Any]] = []  # lines that wait for a record to follow them
         self.synced = time.monotonic()
@@ -94,16 +95,17 @@ class Journal(Wrapper):
                 )
             self.codes.add(str(saved.get("code")))
             self._load(len(first))
-        self.repeated = most_repeated(*self._evaluations(len(self.records)))
         self._rewind()
-        self.changed = self.codes != {self.code} and not self.repeated
-        if self.changed:  # the best and a failure are checked before more is paid for
+        if self.codes == {self.code}:
+            return
+        if repeated := most_repeated(*self._evaluations(len(self.records))):
+            self._check_mean(*repeated)
+        else:  # the best and a failure are checked before more is paid for
+            self.changed = True
             self.doubted, values = {"fun", "jac"}, [r for r in self.records if r[0] == "fun"]
             finite = sorted((r for r in values if math.isfinite(r[2])), key=lambda r: r[2])
             for record in finite[:1] + [r for r in values if not math.isfinite(r[2])][:1]:
                 self._check(*record)
-        elif self.codes != {self.code} and self.repeated:
-            self._check_mean(*self.repeated)
 
     def begin_leg(self) -> None:
         self.leg, self.leg_start = self.leg + 1, len(self.records)
