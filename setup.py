@@ -43,6 +43,7 @@ KERNELS = {
     "swarmprop._core.vectors": {"": []},
     "swarmprop._core.landscapes": {"": []},
     "swarmprop._core.expression": {"": []},
+    "swarmprop._core.laws": {"": []},
     "swarmprop._core.network": {"_float64": [], "_float32": [("SWARMPROP_FLOAT32", "1")]},
 }
 

@@ -49,6 +49,8 @@ def is_right(found, truth):
 
 
 def exponents_of(model):
+    if not model.law().formula().is_power_sum:
+        return None
     terms = model.law().formula().terms
     exponents = np.zeros((len(terms), model.n_features_in_))
     for row, term in zip(exponents, terms, strict=True):

@@ -1,7 +1,5 @@
 """A swarm alone, restarted descents alone, and the hybrid, at equal time on one core."""
 
-from functools import partial
-
 from racing import describe_machine, heading, row, use_cores
 
 SECONDS, SEEDS = 0.1, 11
@@ -30,7 +28,8 @@ def on_curve(name, unit):
 
 def main():
     use_cores(1)
-    from laws import ours, tally
+    from equations import VALLEYS, listed
+    from laws import ours, summary
 
     from swarmprop.functions.thesis import THESIS
 
@@ -41,11 +40,13 @@ def main():
         for unit in ("sum", "product"):
             on_curve(name, unit)
 
-    heading("The law search with each as its method: right, and seconds a fit", "laws", *columns)
-    descents = "refine(lm(tolerance=1e-3, max_iter=12), best=5)+lm(tolerance=1e-4, max_iter=60)"
-    finders = [partial(ours, method=m) for m in (f"{SWARM}, max_iter=40)", descents, "auto")]
-    for kind in ("no noise", "both signs"):
-        row(kind, *(tally(finder, kind, range(2000, 2100)) for finder in finders))
+    heading("Laws with many valleys, at a fifth of the effort", "method", "right", "seconds a fit")
+    for method in ("lm(max_iter=30)", "auto"):
+        runs = [(equation, seed) for equation in listed(VALLEYS) for seed in range(20)]
+        found = [
+            ours(equation, "clean", seed, method=method, effort=0.2) for equation, seed in runs
+        ]
+        row(method, summary(found)[0], summary(found)[-1] / len(found))
 
 
 if __name__ == "__main__":

@@ -87,9 +87,47 @@ def test_bad_model_files(swarmprop, example, damage, message):
 
 def test_product_units_print_the_law_and_python_can_load_it(swarmprop, example):
     out = swarmprop("fit", example, "--unit", "product", "--out", "m.json").out
-    law = "0.004994*length_m*diameter_m**-1.25*speed_ms**1.75"
+    law = "0.004993*length_m*diameter_m**-1.25*speed_ms**1.75"
     assert f"drop_kpa = {law}" in out
     assert sp.load("m.json").formula() == law
+
+
+def test_an_entry_of_the_short_list_is_saved(swarmprop, example):
+    options = "--unit", "product", "--functions", "none", "--effort", 0.5, "--jobs", 1
+    listed = json.loads(swarmprop("fit", example, *options, "--json").out)["short_list"]
+    out = swarmprop("fit", example, *options, "--entry", 2, "--out", "m.json").out
+    assert "not of entry 2" in out
+    model = sp.load("m.json")
+    assert (model.formula(), model.functions, model.effort) == (listed[2]["formula"], (), 0.5)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--effort", 2], "--effort needs --unit product"),
+        (["--unit", "product", "--functions", "exp,gamma"], "gamma"),
+        (["--unit", "product", "--entry", 99], "entry"),
+        (["--penalty", "some"], "penalty"),
+    ],
+)
+def test_a_bad_option_of_the_model_is_named(swarmprop, example, options, message):
+    assert message in swarmprop("fit", example, *options).error
+
+
+def test_every_parameter_of_the_regressor_is_an_option(swarmprop, example):
+    given = {
+        "activation": "relu",
+        "penalty": 0.01,
+        "members": 2,
+        "max_hidden": 3,
+        "error": "absolute",
+    }
+    given |= {"max_exponent": 4.0, "topology_method": "ga"}
+    options = [
+        part for key, value in given.items() for part in (f"--{key.replace('_', '-')}", value)
+    ]
+    swarmprop("fit", example, *options, "--no-stack", "--jobs", 1, "--out", "m.json")
+    assert sp.load("m.json").get_params().items() >= (given | {"stack": False, "n_jobs": 1}).items()
 
 
 def test_predict_with_a_classifier_keeps_labels_as_text(swarmprop):

@@ -75,7 +75,7 @@ def test_the_model_is_the_same_with_any_n_jobs(rng, unit):
     X = rng.uniform(1, 2, (1400, 4))
     y = wave(X) + 0.3 * rng.standard_normal(1400)
     models = [regressor(unit, 4, n_jobs=jobs).fit(X, y) for jobs in (1, 3)]
-    assert_array_equal(*(model.model_.members for model in models))
+    assert_array_equal(*(model.predict(X) for model in models))
 
 
 @pytest.mark.parametrize(

@@ -68,11 +68,13 @@ def test_a_model_shows_what_it_learned(frame):
     model = sp.SwarmRegressor("product", random_state=0)
     assert repr(model) == "SwarmRegressor(random_state=0, unit='product')"
     assert repr(model.fit(X, y)).endswith(": area = 3.0*x**2>")
-    learning, comparison = model.plot(X, y).axes
-    assert learning.get_xlabel() == "iteration"
+    short_list, comparison = model.plot(X, y).axes
+    assert short_list.lines[0].get_xdata().tolist() == [f.size for f in model.law().formulas]
     assert comparison.lines[0].get_ydata().tolist() == model.predict(X).tolist()
 
     labels = np.where(frame.x > 1.5, "large", "small")
     classifier = sp.SwarmClassifier(hidden=2, random_state=0).fit(X, labels)
-    counts = classifier.plot(X, labels).axes[1].images[0].get_array()
+    learning, confusion = classifier.plot(X, labels).axes
+    assert learning.get_xlabel() == "iteration"
+    counts = confusion.images[0].get_array()
     assert (counts.sum(), counts.trace()) == (60, 60 * classifier.score(X, labels))

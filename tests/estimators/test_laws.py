@@ -86,12 +86,14 @@ def test_every_formula_computes_what_it_says(name):
     seen, new = (pd.DataFrame(rows.X, columns=names) for rows in (train, test))
     model = fit(seen, train.y + 0.01 * np.random.default_rng(0).standard_normal(len(seen)))
     assert_allclose(through_sympy(model.formula(), new), model.predict(new), rtol=1e-9, atol=1e-9)
-    for formula in model.law().formulas:
-        errors = through_sympy(model.formula(len(formula.terms)), seen) - train.y
+    for entry, formula in enumerate(model.law().formulas):
+        errors = through_sympy(model.formula(entry=entry), seen) - train.y
         assert np.sqrt(np.mean(errors**2)) == pytest.approx(formula.rmse, rel=0.05, abs=0.02)
 
 
-@pytest.mark.parametrize("name", ["lambda", "I", "gamma", "abs", "=1+1", "it's", "µ", "größe"])
+@pytest.mark.parametrize(
+    "name", ["lambda", "I", "gamma", "abs", "=1+1", "it's", "µ", "größe", "ความเร็ว", "गति"]
+)
 def test_awkward_names_stay_names(rng, name):
     X = decades(rng, 30, **{name: (0, 1)})
     assert sympy.sympify(fit(X, 2 * X[name]).formula()) == 2.0 * sympy.Symbol(name)
@@ -138,12 +140,10 @@ def test_exponents_are_bounded(rng):
     assert powers(fit(X, X.x**30, hidden=1, max_exponent=40)) == [[(0, 30)]]
 
 
-def test_terms_that_cancel_are_refused(rng):
+def test_a_wave_is_not_written_as_terms_that_cancel(rng):
     X = decades(rng, x=(0, 1))
-    y = np.sin(X.x) + 0.01 * rng.standard_normal(200)
-    for formula in fit(X, y).law().formulas:
-        sizes = [t.coefficient * X.x ** t.factors[0].exponent for t in formula.terms]
-        assert sum(size.std() for size in sizes) < 11 * y.std()
+    (term,) = fit(X, np.sin(X.x) + 0.01 * rng.standard_normal(200)).law().formula().terms
+    assert [factor.function for factor in term.factors] == ["sin"]
 
 
 @pytest.mark.parametrize("name", ["graph", "sines"])

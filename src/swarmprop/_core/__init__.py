@@ -26,7 +26,7 @@ SIMD = _choose()
 
 @cache
 def load(name: str, simd: str) -> ModuleType:
-    """One build of ``vectors``, ``landscapes``, ``expression`` or ``network_`` and a dtype."""
+    """One build of a kernel, such as ``vectors`` or ``network_float64``."""
     return import_module(f"{__name__}.{name}_{simd}")
 
 
@@ -40,7 +40,8 @@ def landscape_kernels() -> LandscapeKernels:
 
 if TYPE_CHECKING:
     from swarmprop._core import expression as expression
+    from swarmprop._core import laws as laws
     from swarmprop._core import vectors as vectors
     from swarmprop._core.kernels import LandscapeKernels, NetworkKernels
 else:
-    vectors, expression = load("vectors", SIMD), load("expression", SIMD)
+    vectors, expression, laws = (load(name, SIMD) for name in ("vectors", "expression", "laws"))

@@ -17,6 +17,27 @@ def _columns(text: str) -> object:
     return Option(metavar="COLUMNS", help=text)
 
 
+def _law(text: str) -> object:
+    return Option(help=text, rich_help_panel="For --unit product")
+
+
+def _network(text: str) -> object:
+    return Option(help=text, rich_help_panel="For networks")
+
+
+def _number(text: str) -> float | str:
+    """Any other text is left for the settings to judge."""
+    try:
+        return int(text) if text.isdecimal() else float(text)
+    except ValueError:
+        return text
+
+
+def _names(text: str) -> str | tuple[str, ...]:
+    names = tuple(text.lower().replace(",", " ").split())
+    return "auto" if names == ("auto",) else () if names == ("none",) else names
+
+
 def fit(
     file: Annotated[Path, Argument(help="A CSV, TSV or xlsx file with a row per example.")],
     target: Annotated[str | None, Option(metavar="COLUMN", help="By default the last.")] = None,
@@ -42,6 +63,22 @@ def fit(
     unit: Annotated[str, Option(help="sum, or product to find a formula.")] = "sum",
     hidden: Annotated[str, Option(help="A number of units, or auto, prune or topology.")] = "auto",
     method: Annotated[str, Option(help="A scheme of optimizers, such as pso+backprop.")] = "auto",
+    functions: Annotated[
+        str, _law("Any of power, exp, log, sin, cos, tanh and arcsin, with commas; or none.")
+    ] = "auto",
+    effort: Annotated[float, _law("Multiplies the work of the search.")] = 1.0,
+    max_exponent: Annotated[float, _law("The bound on the size of exponents.")] = 8.0,
+    entry: Annotated[int | None, _law("Use and save this entry of the short list.")] = None,
+    max_hidden: Annotated[int | None, Option(help="The most units that may be chosen.")] = None,
+    activation: Annotated[str, _network("Of summation units.")] = "tanh",
+    penalty: Annotated[str, _network("A fixed weight decay, or auto.")] = "auto",
+    members: Annotated[str, _network("How many networks to average, or auto.")] = "auto",
+    stack: Annotated[bool, _network("Blend the networks with kriging and a line.")] = True,
+    topology_method: Annotated[str, _network("The optimizer of a topology search.")] = "de",
+    jobs: Annotated[int | None, Option(help="The most threads; by default one a core.")] = None,
+    progress: Annotated[
+        bool | None, Option(help="Show a progress bar; by default on a terminal.")
+    ] = None,
     seed: Annotated[int, Option(min=0, help="Sets the folds and the search.")] = 0,
     out: Annotated[Path | None, Option(help="Save the model to this JSON file.")] = None,
     plot: Annotated[Path | None, Option(help="Draw the fit to a PNG, SVG or PDF file.")] = None,
@@ -73,9 +110,23 @@ def fit(
     from swarmprop.tables.layout import open_table
     from swarmprop.tables.options import Notation, Roles
 
-    size = int(hidden) if hidden.isdecimal() else hidden
     settings = Settings(
-        unit, size, method, error=error, robust=robust, progress=sys.stderr.isatty()
+        unit,
+        int(hidden) if hidden.isdecimal() else hidden,
+        method,
+        activation,
+        _number(penalty),
+        int(members) if members.isdecimal() else members,
+        max_hidden,
+        topology_method,
+        jobs,
+        sys.stderr.isatty() if progress is None else progress,
+        error,
+        max_exponent,
+        robust,
+        stack,
+        _names(functions),
+        effort,
     )
     settings.check("fit")
     if method != "auto":
@@ -87,6 +138,10 @@ def fit(
         "ignore": bool(ignore),
         "categorical": bool(categorical),
     }
+    for_laws = {"functions": functions != "auto", "effort": effort != 1, "entry": entry is not None}
+    for name, asked in for_laws.items():
+        if asked and unit != "product":
+            raise ValueError(f"--{name} needs --unit product")
     for name, given in (for_formula if formula is None else for_networks).items():
         if given:
             raise ValueError(
@@ -107,7 +162,7 @@ def fit(
             if task == "auto" and unit != "product":  # which asks for a formula
                 examples = examples.with_two_values_as_classes()
             reading.tell(examples.notes)
-            assessment = fit_and_assess(examples, settings, seed)
+            assessment = fit_and_assess(examples, settings, seed, entry)
             saved, report = assessment.saved, summarise(examples, assessment)
             text = describe(report, assessment, out, verbose)
             if picture:

@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, BinaryIO
 
 from swarmprop.estimators.assessment import Assessment
-from swarmprop.formulas.model import laws_of
 from swarmprop.tables.examples import Examples
 from swarmprop.tables.values import Labels
 
@@ -29,18 +28,20 @@ def two_panels(file: BinaryIO, form: str) -> Iterator[Sequence[Axes]]:
 
 
 def draw(examples: Examples, assessment: Assessment, file: BinaryIO, form: str) -> None:
-    from swarmprop.estimators.pictures import draw_learning
+    from swarmprop.estimators.pictures import draw_learning, draw_short_list
     from swarmprop.plots import confusion, predicted_against_actual
 
     y, test, outputs = examples.y, assessment.validation.tested, assessment.validation.outputs
     with two_panels(file, form) as (left, right):
-        draw_learning(left, assessment.fitted.trainer.searches)
+        if laws := assessment.fitted.model.laws:
+            draw_short_list(left, laws[0], examples.target)
+        else:
+            draw_learning(left, assessment.fitted.trainer.searches)
         if isinstance(y, Labels):
             confusion(right, y.levels, y.codes[test], outputs[test].argmax(axis=1))
             right.set_title("Held-out rows")
         else:
             sets = {"held-out rows": test & assessment.sound, "suspects": test & ~assessment.sound}
             points = {k: (y[rows], outputs[rows, 0]) for k, rows in sets.items() if rows.any()}
-            is_law = bool(laws_of(assessment.fitted.model.predictor))
-            predicted_against_actual(right, examples.target, points, is_law)
+            predicted_against_actual(right, examples.target, points, bool(laws))
             right.set_title("Held-out predictions against actual")

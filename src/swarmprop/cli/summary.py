@@ -13,7 +13,7 @@ from swarmprop._types import Flags, Floats
 from swarmprop.cli.reports import describe_stages, summarise_stages
 from swarmprop.estimators import baselines
 from swarmprop.estimators.assessment import Assessment, Validation
-from swarmprop.formulas.model import PowerLaws
+from swarmprop.formulas.model import Laws
 from swarmprop.statistics.metrics import auc, r_squared, relative_error, rms
 from swarmprop.tables.examples import Examples
 from swarmprop.tables.values import Labels
@@ -50,8 +50,8 @@ def summarise(examples: Examples, assessment: Assessment) -> dict[str, Any]:
         "train_rmse": rms((assessment.outputs - targets)[sound]),
         "test_rmse": rms((validation.outputs - targets)[test]),
         "folds_rmse": rms((by_folds.outputs - targets)[by_folds.tested & sound]),
-        "hidden": model.network.sizes[1],
-        "members": len(model.members),
+        "hidden": model.hidden,
+        "members": 1 if isinstance(model, Laws) else len(model.members),
         "method": fitted.trainer.scheme,
         "stages": summarise_stages(fitted.trainer.stages),
         "formula": None,
@@ -80,8 +80,17 @@ def summarise(examples: Examples, assessment: Assessment) -> dict[str, Any]:
         "linear_test_rmse": rms(line - y[test]),
         "linear_test_r2": r_squared(line, y[test]),
     }
-    if isinstance(model, PowerLaws):
-        report["formula"] = model.laws[0].formula().write(examples.encoding.inputs, model.signed)
+    if isinstance(model, Laws):
+        law, names = model.laws[0], examples.encoding.inputs
+        report |= {
+            "formula": law.formula().write(names),
+            "law_found": law.found,
+            "entry": law.entry,
+        }
+        report["short_list"] = [
+            {"formula": f.write(names), "size": f.size, "rmse": f.rmse, "score": f.score}
+            for f in law.formulas
+        ]
         report["test_relative_error"] = relative_error(held_out[:, 0], y[test])
         report["log_log_test_rmse"] = report["log_log_test_relative_error"] = None
         if baselines.has_logarithms(X, y):
@@ -107,11 +116,15 @@ def describe(
     """The answer first, then what it rests on."""
     model, levels = assessment.fitted.model.predictor, report["categories"]
     law = None
-    if isinstance(model, PowerLaws):
-        law = model.laws[0].describe(assessment.saved.encoding.inputs, model.signed).splitlines()
+    if isinstance(model, Laws):
+        law = model.laws[0].describe(assessment.saved.encoding.inputs).splitlines()
     lines = [f"{report['target']} = {law[0]}"] if law else []
     compared = assessment.validation is not assessment.by_folds
     lines += (_accuracy if "classes" in report else _errors)(report, compared)
+    if isinstance(model, Laws) and model.laws[0].formula() != model.laws[0].best:
+        lines.append(
+            f"  these errors are of the search's own choice, not of entry {report['entry']}"
+        )
     lines += _suspects(report, assessment)
     lines += law[1:] if law else []
     inputs = [f"{n} ({len(levels[n])} categories)" if n in levels else n for n in report["inputs"]]
@@ -122,7 +135,7 @@ def describe(
         f"  target: {report['target']}{classes}",
     ]
     if verbose:
-        lines += [f"The model is {model.describe()}"] * (not law)
+        lines += [] if isinstance(model, Laws) else [f"The model is {model.describe()}"]
         lines.append(
             f"Training accuracy {report['train_accuracy']:.1%}"
             if "classes" in report

@@ -29,6 +29,14 @@ class Ensemble:
     input_scaling: Scaling
     target_scaling: Scaling
 
+    @property
+    def outputs(self) -> int:
+        return self.network.sizes[-1]
+
+    @property
+    def hidden(self) -> int:
+        return self.network.sizes[1]
+
     def predict(self, X: Floats, threads: int | None = None) -> Floats:
         """The outputs, as (rows, outputs)."""
         return self._in_parts(X, lambda X: self.target_scaling.undo(self._mean(X, threads)))

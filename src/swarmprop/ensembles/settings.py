@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
+from swarmprop._core import laws
 from swarmprop._core.threads import usable_cpus
 from swarmprop.checks import check_choice, check_flag, check_integer, check_number, refuse
 from swarmprop.engine.optimizer import Optimizer
 from swarmprop.problems.network import ACTIVATIONS
 
+FUNCTIONS = tuple(laws.FUNCTIONS)
 SIZINGS = ("auto", "prune", "topology")
 MAX_HIDDEN = 10_000
 
@@ -31,6 +34,8 @@ class Settings:
     max_exponent: float = 8.0
     robust: bool = True
     stack: bool = True
+    functions: str | Collection[str] = "auto"
+    effort: float = 1.0
 
     def check(self, owner: str) -> None:
         check_choice(owner, "unit", self.unit, ("sum", "product"))
@@ -50,6 +55,12 @@ class Settings:
             check_flag(owner, flag, getattr(self, flag))
         check_choice(owner, "error", self.error, ("auto", "absolute", "relative"))
         check_number(owner, "max_exponent", self.max_exponent, "(0, 100]")
+        check_number(owner, "effort", self.effort, "(0, 10000]")
+        if not (isinstance(self.functions, str) and self.functions == "auto"):
+            if not isinstance(self.functions, tuple | list | set | frozenset):
+                refuse(owner, "functions", "'auto' or a tuple such as ('exp',)", self.functions)
+            for name in self.functions:
+                check_choice(owner, "each of functions", name, FUNCTIONS)
 
 
 def read_jobs(n_jobs: int | None) -> int:

@@ -55,10 +55,10 @@ class Trainer:
         self.stages += result.stages
         return result
 
-    def show(self, task: str, done: float) -> None:
+    def show(self, task: str, done: float, state: str = "") -> None:
         if self._show:
             last = self.stages[-1] if self.stages else None
-            self._show(task, done, f"{last.name} reached {last.fun:.4g}" if last else "")
+            self._show(task, done, state or (f"{last.name} reached {last.fun:.4g}" if last else ""))
 
 
 def uninterrupted(result: Result) -> Result:

@@ -11,7 +11,6 @@ from swarmprop._types import Flags, Floats, Indices
 from swarmprop.ensembles.settings import Settings
 from swarmprop.estimators.fitting import Fitted, fit_model
 from swarmprop.estimators.storage import Saved
-from swarmprop.formulas.model import laws_of
 from swarmprop.statistics.folds import are_dependent, number_settings, split_in_order
 from swarmprop.tables.values import Labels
 
@@ -22,6 +21,7 @@ if TYPE_CHECKING:
 #: are this many settings, and this many for each input.
 ENOUGH_SETTINGS, ENOUGH_PER_INPUT = 300, 25
 MOST_REFITTED = 2000  # settings; of more, one part held out is enough
+FOLD_EFFORT = 0.5  # of a search for a law, on each fold
 FEW_SETTINGS = 32  # with repeats, so few are a designed experiment whose settings will come again
 
 
@@ -57,7 +57,10 @@ class Assessment:
         return np.isin(np.arange(len(self.targets)), self.fitted.suspects, invert=True)
 
 
-def fit_and_assess(examples: Examples, settings: Settings, seed: int) -> Assessment:
+def fit_and_assess(
+    examples: Examples, settings: Settings, seed: int, entry: int | None = None
+) -> Assessment:
+    """``entry`` picks from a law's short list. What is validated is the search's own choice."""
     X, y, classes = examples.X, examples.y, None
     if len(X) < 3:
         raise ValueError("the table has too few rows to hold any out")
@@ -74,7 +77,9 @@ def fit_and_assess(examples: Examples, settings: Settings, seed: int) -> Assessm
     else:
         targets, names = y[:, None], [examples.target]
     output, rng = "linear" if classes is None else "softmax", np.random.default_rng(seed)
-    fitted = fit_model(X, targets, np.ones(len(X)), output, settings, rng)
+    fitted = fit_model(X, targets, np.ones(len(X)), examples.encoding.inputs, output, settings, rng)
+    if entry is not None and fitted.model.laws:
+        fitted = replace(fitted, model=fitted.model.choose(0, entry))
     saved = Saved(
         fitted.model,
         examples.encoding,
@@ -104,7 +109,8 @@ class _Validator:
         rng: np.random.Generator,
     ) -> None:
         self.examples, self.targets, self.fitted = examples, targets, fitted
-        self.output, self.settings, self.rng = output, settings, rng
+        self.output, self.rng = output, rng
+        self.settings = replace(settings, effort=settings.effort * FOLD_EFFORT)
         self.setting = number_settings(examples.X)
         self.first = np.unique(self.setting, return_index=True)[1]  # each setting's first row
         self.classes = targets.argmax(axis=1)  # all 0 in a regression
@@ -115,7 +121,7 @@ class _Validator:
             return self._refitted("repeats", self._shuffled(self.classes))
         fold = self._shuffled(self.classes[self.first])[self.setting]
         enough = max(ENOUGH_SETTINGS, ENOUGH_PER_INPUT * self.examples.X.shape[1])
-        if count < enough or laws_of(fitted.model.predictor):
+        if count < enough or fitted.model.laws:
             return self._refitted("folds", fold)
         return Validation("folds", _each(fold), fitted.held_out[fitted.setting])
 
@@ -149,7 +155,15 @@ class _Validator:
         folds, outputs = folds[-1:] if len(self.first) > MOST_REFITTED else folds, 0 * self.targets
         for held in folds:
             weight = (~held).astype(float)
-            fitted = fit_model(X, self.targets, weight, self.output, self.settings, self.rng)
+            fitted = fit_model(
+                X,
+                self.targets,
+                weight,
+                self.examples.encoding.inputs,
+                self.output,
+                self.settings,
+                self.rng,
+            )
             outputs[held] = fitted.model.predict(X[held])
         return Validation(kind, folds, outputs)
 

@@ -30,7 +30,6 @@ from swarmprop.estimators.model import OLD_FILE
 from swarmprop.estimators.queries import Query
 from swarmprop.estimators.storage import Saved, write_model
 from swarmprop.files import replacing
-from swarmprop.formulas.model import PowerLaws
 from swarmprop.problems.rows import read_sample_weight
 from swarmprop.tables.values import Encoding
 
@@ -97,14 +96,15 @@ class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
             seed = seed.randint(2**31)
         settings = Settings(**parameters)
         settings.check(type(self).__name__)
-        fitted = fit_model(X, y, weight, output, settings, read_seed(type(self).__name__, seed))
+        rng = read_seed(type(self).__name__, seed)
+        fitted = fit_model(X, y, weight, self._encoding().inputs, output, settings, rng)
         self._adopt(fitted.model, fitted.suspects)
         self.method_, self.stages_ = fitted.trainer.scheme, tuple(fitted.trainer.stages)
         self._searches, self._origin = fitted.trainer.searches, {}
 
     def _adopt(self, model: Any, suspects: ArrayLike) -> None:
         self._model, self.model_ = model, model.predictor
-        self.hidden_, self.suspects_ = self.model_.network.sizes[1], np.array(suspects, np.intp)
+        self.hidden_, self.suspects_ = self.model_.hidden, np.array(suspects, np.intp)
 
     def _query(self, X: ArrayLike) -> Query:
         threads = read_jobs(self.n_jobs)
@@ -179,18 +179,22 @@ class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
         return self
 
     def plot(self, X: ArrayLike | None = None, y: ArrayLike | None = None) -> Figure:
-        """Draw the learning curve; and for any rows given, predicted against actual."""
-        from swarmprop.estimators.pictures import draw_learning
+        """Draw the learning curve or short list; and for any rows, predicted against actual."""
+        from swarmprop.estimators.pictures import draw_learning, draw_short_list
         from swarmprop.plots import new_axes
 
         check_is_fitted(self)
-        if (X is None) != (y is None) or (X is None and not self._searches):
+        laws = self._model.laws
+        searches = len(laws) or bool(self._searches)
+        if (X is None) != (y is None) or (X is None and not searches):
             raise ValueError("plot needs both X and y, or neither; a loaded model needs both")
         compared = (
             0 if X is None else len(self._targets) if is_regressor(self) or not self._flat else 1
         )
-        axes = new_axes(bool(self._searches) + compared)
-        if self._searches:
+        axes = new_axes(searches + compared)
+        for panel, law, name in zip(axes, laws, self._targets, strict=False):
+            draw_short_list(panel, law, name)
+        if self._searches and not laws:
             draw_learning(axes[0], self._searches)
         if X is not None:
             self._compare(axes[-compared:], self._query(X).predict(), np.asarray(y))
@@ -210,10 +214,10 @@ class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
         return f"<{own}: {self._learned()}{suspects}>"
 
     def _learned(self) -> str:
-        if not isinstance(model := self.model_, PowerLaws):
-            return str(model.describe())
-        inputs, laws = self._encoding().inputs, zip(self._targets, model.laws, strict=True)
-        return "; ".join(f"{y} = {law.formula().write(inputs, model.signed)}" for y, law in laws)
+        if not self._model.laws:
+            return str(self.model_.describe())
+        inputs, laws = self._encoding().inputs, zip(self._targets, self._model.laws, strict=True)
+        return "; ".join(f"{y} = {law.formula().write(inputs)}" for y, law in laws)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a JSON model file, which ``swarmprop.load`` and ``swarmprop predict`` read."""
@@ -241,7 +245,11 @@ class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
     @classmethod
     def from_saved(cls, saved: Saved) -> Self:
         estimator = cls(
-            **{k: v for k, v in saved.parameters.items() if k in cls._get_param_names()}
+            **{
+                name: tuple(value) if isinstance(value, list) else value
+                for name, value in saved.parameters.items()
+                if name in cls._get_param_names()
+            }
         )
         estimator._adopt(saved.model, saved.suspects)
         estimator.n_features_in_ = len(saved.encoding.columns)
@@ -262,6 +270,8 @@ def note_rows(rows: Indices, total: int, what: str) -> None:
 def _plain(value: Any) -> Any:
     if isinstance(value, Optimizer):
         return str(value)
+    if isinstance(value, tuple | list | set | frozenset):
+        return sorted(value) if isinstance(value, set | frozenset) else list(value)
     if isinstance(value, Mapping):
         return {name: _finite(each) for name, each in value.items()}
     return value if isinstance(value, str | int | float | np.generic) else None

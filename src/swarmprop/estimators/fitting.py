@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Protocol
@@ -17,7 +17,8 @@ from swarmprop.ensembles.model import Ensemble
 from swarmprop.ensembles.settings import Settings
 from swarmprop.ensembles.trainer import Trainer
 from swarmprop.estimators.model import Model, Uncertainty, inputs_for
-from swarmprop.formulas.fit import LawFit
+from swarmprop.formulas.fit import LawFinder, LawFit
+from swarmprop.formulas.model import Laws
 from swarmprop.statistics.domain import fit_domain
 from swarmprop.statistics.imputation import fit_imputer
 from swarmprop.statistics.intervals import calibrate
@@ -39,7 +40,7 @@ class Fit(Protocol):
     def must_repeat(self, change: float) -> bool:
         """Whether to start again, now that readings with this share of the error come or go."""
 
-    def finish(self, readings: Readings) -> Ensemble: ...
+    def finish(self, readings: Readings) -> Ensemble | Laws: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +56,13 @@ class Fitted:
 
 
 def fit_model(
-    X: Floats, y: Floats, weight: Floats, output: str, settings: Settings, rng: np.random.Generator
+    X: Floats,
+    y: Floats,
+    weight: Floats,
+    names: Sequence[str],
+    output: str,
+    settings: Settings,
+    rng: np.random.Generator,
 ) -> Fitted:
     """``y`` is (rows, outputs), and ``output`` the activation that suits it. NaN in X is a gap."""
     regresses = output == "linear"
@@ -64,11 +71,11 @@ def fit_model(
         readings, of_row = merge_repeats(X, y, weight)
         imputer = fit_imputer(readings.X)
         filled, gaps = imputer.fill(readings.X)
-        readings = replace(readings, X=filled)
+        readings, finder = replace(readings, X=filled), LawFinder(trainer, names)
 
         def validate(readings: Readings) -> Fit:
             if regresses and settings.unit == "product":
-                return LawFit(readings, gaps, trainer)
+                return LawFit(readings, gaps, finder)
             return StackFit(readings, gaps, output, trainer)
 
         if regresses and settings.robust:
@@ -77,10 +84,10 @@ def fit_model(
             fit, suspect = validate(readings), np.zeros(len(readings), dtype=bool)
         sound = readings.without(suspect)
         domain = fit_domain(filled[sound.sample.weight > 0] if suspect.any() else filled, rng)
-        predictor = fit.finish(sound)
-        uncertainty = _calibrate(predictor, sound, gaps, fit, trainer) if regresses else ()
+        model = Model(fit.finish(sound), imputer, domain)
+        if regresses:
+            model = _finish(fit, sound, gaps, model, trainer)
     suspects = np.flatnonzero(suspect[of_row] & (of_row >= 0))
-    model = Model(predictor, imputer, domain, uncertainty)
     return Fitted(
         model, trainer, suspects, readings.setting[of_row], fit.held_out.predictions, fit.smooth
     )
@@ -134,26 +141,48 @@ def _share_of_error(some: Flags, sound: Flags, readings: Readings, fit: Fit) -> 
     return min(max(ratios), 1e100) ** 2
 
 
-def _calibrate(
-    predictor: Ensemble, readings: Readings, gaps: Floats, fit: Fit, trainer: Trainer
-) -> tuple[Uncertainty, ...]:
+def _finish(fit: Fit, readings: Readings, gaps: Floats, model: Model, trainer: Trainer) -> Model:
+    """Give a regressor its uncertainty."""
     # Settings are in the order of their hashes, so the first are a random sample.
-    count = min(len(readings.X), MOST_CALIBRATED)
+    count, predictor = min(len(readings.X), MOST_CALIBRATED), model.predictor
     inputs = inputs_for(predictor, readings.X[:count], gaps[:count])
-    doubts, used = predictor.doubt(inputs, trainer.threads), readings.setting < count
-    at, error, found = readings.setting[used], trainer.settings.error, []
+    doubts, credibility = predictor.doubt(inputs, trainer.threads), predictor.credibility(inputs)
+
+    def uncertainty(held_out: Floats, k: int) -> Uncertainty:
+        error, credible = trainer.settings.error, bool(credibility[:, k].any())
+        return _calibrate(readings, k, held_out, doubts[:, k], gaps, credible, error)
+
+    if not isinstance(fit, LawFit):
+        columns = enumerate(fit.held_out.predictions.T)
+        return replace(model, uncertainty=tuple(uncertainty(each, k) for k, each in columns))
+    of_entries = tuple(
+        tuple(uncertainty(fit.unseen(formula, k, count), k) for formula in law.formulas)
+        for k, law in enumerate(model.laws)
+    )
+    return replace(model, of_entries=of_entries).choose(0, model.laws[0].entry)
+
+
+def _calibrate(
+    readings: Readings,
+    output: int,
+    held_out: Floats,
+    doubt: Floats,
+    gaps: Floats,
+    uses_repeats: bool,
+    error: str,
+) -> Uncertainty:
+    """On the first settings, for each of which there is a ``doubt``."""
+    used = readings.setting < len(doubt)
+    at, y = readings.setting[used], readings.y[used, output]
     # However often a setting was read, it is one example of how well a new setting is predicted.
     share = readings.weight[used] / readings.total(readings.weight)[at]
+    unseen, repeated = calibrate(held_out[at], y, share, doubt[at], gaps[at], at, error), None
     # Copies of one reading say nothing of the scatter of repeats.
-    scattered = np.bincount(at)[at] > 1
-    repeats, counts = readings.total(readings.count)[at[scattered]], readings.count[used][scattered]
-    for k, credibility in enumerate(predictor.credibility(inputs).T):
-        y, held_out = readings.y[used, k], fit.held_out.predictions[at, k]
-        unseen, repeated = calibrate(held_out, y, share, doubts[at, k], gaps[at], at, error), None
-        if credibility.any() and scattered.any():
-            # A reading is nearer to a mean that it is part of than a new one would be.
-            mean, flags = readings.sample.y[at[scattered], k], gaps[at[scattered]]
-            fresh = mean + (y[scattered] - mean) * np.sqrt(repeats / (repeats - 1))
-            repeated = calibrate(mean, fresh, counts, 0 * mean, flags, np.arange(len(mean)), error)
-        found.append(Uncertainty(unseen, repeated, rms(y - np.average(y, weights=share))))
-    return tuple(found)
+    if uses_repeats and (scattered := np.bincount(at)[at] > 1).any():
+        repeats, counts = readings.total(readings.count)[at[scattered]], readings.count[used]
+        # A reading is nearer to a mean that it is part of than a new one would be.
+        mean, flags = readings.sample.y[at[scattered], output], gaps[at[scattered]]
+        fresh = mean + (y[scattered] - mean) * np.sqrt(repeats / (repeats - 1))
+        each = np.arange(len(mean))
+        repeated = calibrate(mean, fresh, counts[scattered], 0 * mean, flags, each, error)
+    return Uncertainty(unseen, repeated, rms(y - np.average(y, weights=share)))

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 
 import numpy as np
 
 from swarmprop._types import Flags, Floats
 from swarmprop.ensembles.model import Ensemble
-from swarmprop.formulas.model import PowerLaws
+from swarmprop.formulas.law import LawReport
+from swarmprop.formulas.model import Laws
 from swarmprop.statistics.domain import Domain
 from swarmprop.statistics.imputation import Imputer
 from swarmprop.statistics.intervals import Calibration
@@ -35,18 +36,37 @@ class Uncertainty:
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """A file of format version 1 or 2 has only the ``predictor``."""
+    """A file of format version 1 or 2 has only the ``predictor``.
 
-    predictor: Ensemble
+    ``of_entries`` has the uncertainty of each entry of each law's short list.
+    """
+
+    predictor: Ensemble | Laws
     imputer: Imputer | None = None
     domain: Domain | None = None
     uncertainty: tuple[Uncertainty, ...] = ()
+    of_entries: tuple[tuple[Uncertainty, ...], ...] = ()
+
+    @property
+    def classifies(self) -> bool:
+        return isinstance(self.predictor, Ensemble) and self.predictor.network.output != "linear"
+
+    @property
+    def laws(self) -> tuple[LawReport, ...]:
+        return self.predictor.laws if isinstance(self.predictor, Laws) else ()
+
+    def choose(self, output: int, entry: int) -> Model:
+        """The same, with another entry of a law's short list."""
+        assert isinstance(self.predictor, Laws)
+        laws = self.predictor.choose(output, entry)
+        own = (each[law.entry] for each, law in zip(self.of_entries, laws.laws, strict=False))
+        return replace(self, predictor=laws, uncertainty=tuple(own))
 
     def predict(self, X: Floats, threads: int | None = None) -> Floats:
         """The outputs, as (rows, outputs). NaN in ``X`` is a gap."""
         filled, gaps = self._fill(X)
         outputs = self.predictor.predict(inputs_for(self.predictor, filled, gaps), threads)
-        if filled is not X and self.predictor.network.output != "linear":
+        if filled is not X and self.classifies:
             self._hedge(outputs, X, filled, threads)
         return outputs
 
@@ -135,11 +155,9 @@ class Model:
         return cost
 
 
-def inputs_for(predictor: Ensemble, filled: Floats, gaps: Floats) -> Floats:
+def inputs_for(predictor: Ensemble | Laws, filled: Floats, gaps: Floats) -> Floats:
     """Networks are told where gaps were filled. A formula has no place for that."""
-    return (
-        filled if isinstance(predictor, PowerLaws) or not gaps.size else np.hstack([filled, gaps])
-    )
+    return filled if isinstance(predictor, Laws) or not gaps.size else np.hstack([filled, gaps])
 
 
 def _quantiles(calibration: Calibration | None, level: float | None) -> list[float]:

@@ -1,4 +1,4 @@
-"""Pictures of a fit: its learning curve, which is made of many searches, and a formula's curve."""
+"""Pictures of a fit: its learning curve, a law's short list, and a formula's curve."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from swarmprop._types import Floats, Indices
 from swarmprop.engine.result import Result
 from swarmprop.formulas.fitted import FittedFormula
+from swarmprop.formulas.law import LawReport
 from swarmprop.plots import LITERAL, MOST_POINTS, learning_curve, predicted_against_actual
 
 
@@ -23,6 +24,25 @@ def draw_learning(axes: Axes, searches: Sequence[Result]) -> None:
         f"The search that gained most, of {len(searches)}" if len(searches) > 1 else "The search"
     )
     axes.set(title=title, ylabel="training loss, on the scaled data")
+
+
+def draw_short_list(axes: Axes, law: LawReport, name: str) -> None:
+    """Each entry is marked with its number."""
+    sizes, errors = np.transpose([(f.size, f.rmse) for f in law.formulas])
+    errors = errors.clip(1e-16 * errors.max())
+    axes.plot(sizes, errors, "C0o", label="entries")
+    axes.plot(sizes[law.entry], errors[law.entry], "C1o", label="the model")
+    near: dict[tuple[float, str], list[int]] = {}
+    for entry, (size, error) in enumerate(zip(sizes, errors, strict=True)):
+        near.setdefault((size, f"{error:.0e}"), []).append(entry)
+    for entries in near.values():
+        label, place = ", ".join(map(str, entries)), (sizes[entries[0]], errors[entries[0]])
+        axes.annotate(label, place, xytext=(5, 3), textcoords="offset points")
+    axes.locator_params(axis="x", integer=True)
+    axes.set(xlabel="size: terms and factors", yscale="log" if errors.all() else "linear")
+    axes.set_ylabel(f"RMSE of {name}", **LITERAL)
+    axes.set_title("The short list")
+    axes.legend(frameon=False)
 
 
 def draw_formula(

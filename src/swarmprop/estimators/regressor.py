@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+from copy import copy
 from typing import Any, Literal, Self, overload
 
 import numpy as np
@@ -13,8 +15,7 @@ from swarmprop._types import Floats
 from swarmprop.checks import check_integer, check_number
 from swarmprop.engine.optimizer import Optimizer
 from swarmprop.estimators.base import SwarmEstimator
-from swarmprop.formulas.formula import LawReport
-from swarmprop.formulas.model import PowerLaws, laws_of
+from swarmprop.formulas.law import LawReport
 
 
 class Regressor(RegressorMixin, SwarmEstimator):  # type: ignore[misc]
@@ -55,8 +56,8 @@ class SwarmRegressor(Regressor):
         print(model.formula())
 
     Args:
-        unit: "sum" trains a few ordinary networks. "product" finds a sum of power laws.
-        hidden: The number of hidden units, or for product units the most terms. "auto" picks it,
+        unit: "sum" trains a few ordinary networks. "product" finds a law.
+        hidden: The number of hidden units, or for a law the most. "auto" picks it,
             "prune" shrinks an oversized network, and "topology" searches units and connections.
         method: A scheme or an optimizer. "auto" is a swarm, then a descent that suits the size.
         activation: Of summation units.
@@ -64,6 +65,9 @@ class SwarmRegressor(Regressor):
         members: How many summation networks to average, or "auto".
         error: Whether the noise is "absolute" or "relative", or with "auto" the likeliest blend.
         max_exponent: The bound on the size of product units' exponents.
+        functions: Those that a law may use, of "power" (powers and ratios of sums), "exp", "log",
+            "sin", "cos", "tanh" and "arcsin". "auto" is all, and () gives sums of power laws.
+        effort: Multiplies the work of the search for a law.
         robust: Set gross errors aside, and name them in ``suspects_``.
         stack: Blend the networks with kriging and a linear model, as held-out rows suggest.
         max_hidden: The most units that a choice of size may use.
@@ -77,7 +81,7 @@ class SwarmRegressor(Regressor):
         suspects_: The numbers of the training rows that were set aside as gross errors.
         method_: The scheme of the last search, with its limits filled in.
         stages_: Every stage that ran.
-        model_: The network, its members' weights, and the scaling.
+        model_: The network, its members' weights, and the scaling; or the laws.
     """
 
     def __init__(
@@ -91,6 +95,8 @@ class SwarmRegressor(Regressor):
         members: int | str = "auto",
         error: str = "auto",
         max_exponent: float = 8.0,
+        functions: str | Collection[str] = "auto",
+        effort: float = 1.0,
         robust: bool = True,
         stack: bool = True,
         max_hidden: int | None = None,
@@ -102,6 +108,7 @@ class SwarmRegressor(Regressor):
         self.unit, self.hidden, self.method = unit, hidden, method
         self.activation, self.penalty, self.members = activation, penalty, members
         self.error, self.max_exponent = error, max_exponent
+        self.functions, self.effort = functions, effort
         self.robust, self.stack = robust, stack
         self.max_hidden, self.topology_method = max_hidden, topology_method
         self.n_jobs, self.random_state, self.progress = n_jobs, random_state, progress
@@ -128,35 +135,42 @@ class SwarmRegressor(Regressor):
 
         columns = zip(y.astype(float).reshape(outputs.shape).T, outputs.T, strict=True)
         for panel, name, points in zip(axes, self._targets, columns, strict=True):
-            predicted_against_actual(panel, name, {"rows": points}, bool(laws_of(self.model_)))
+            predicted_against_actual(panel, name, {"rows": points}, bool(self._model.laws))
 
-    def _laws(self) -> PowerLaws:
+    def _laws(self) -> tuple[LawReport, ...]:
         check_is_fitted(self)
-        if not isinstance(self.model_, PowerLaws):
+        if not self._model.laws:
             raise ValueError("only product units give a formula; fit with unit='product'")
-        return self.model_
+        return tuple(self._model.laws)
 
     def law(self, output: int | None = None) -> LawReport:
-        """Exponents, standard errors, input ranges and the other formulas, as data."""
-        laws = self._laws().laws
+        """Estimates, intervals, input ranges and the short list of formulas, as data."""
+        laws = self._laws()
         owner = f"a model of {len(laws)} outputs"
         check_integer(owner, "output", output, 0, len(laws) - 1, optional=len(laws) == 1)
         return laws[output or 0]
 
-    def formula(self, terms: int | None = None, *, output: int | None = None) -> str | list[str]:
+    def formula(
+        self, terms: int | None = None, *, output: int | None = None, entry: int | None = None
+    ) -> str | list[str]:
         """What ``predict`` computes, in Python syntax that SymPy reads.
 
-        ``terms`` asks for the best formula with that many terms instead. A model of several
-        outputs gives a list, unless ``output`` picks one.
+        ``entry`` asks for another on the short list, and ``terms`` for the best there with that
+        many terms. A model of several outputs gives a list, unless ``output`` picks one.
         """
-        model = self._laws()
-        if output is None and len(model.laws) > 1:
-            return [str(self.formula(terms, output=k)) for k in range(len(model.laws))]
-        return self.law(output).formula(terms).write(self._encoding().inputs, model.signed)
+        if output is None and (count := len(self._laws())) > 1:
+            return [str(self.formula(terms, output=k, entry=entry)) for k in range(count)]
+        return self.law(output).formula(terms, entry=entry).write(self._encoding().inputs)
+
+    def choose(self, entry: int, *, output: int | None = None) -> Self:
+        """A copy of this model that computes another entry of its short list, to use or to save."""
+        check_integer("choose", "entry", entry, 0, len(self.law(output).formulas) - 1)
+        chosen = copy(self)
+        chosen._adopt(self._model.choose(output or 0, int(entry)), self.suspects_)
+        return chosen
 
     def report(self) -> str:
         """The formula, and all that it takes to judge it, as text."""
-        model = self._laws()
-        names, signed = self._encoding().inputs, model.signed
-        laws = zip(self._targets, model.laws, strict=True)
-        return "\n\n".join(f"{target} = {law.describe(names, signed)}" for target, law in laws)
+        laws = self._laws()
+        names, pairs = self._encoding().inputs, zip(self._targets, laws, strict=True)
+        return "\n\n".join(f"{target} = {law.describe(names)}" for target, law in pairs)

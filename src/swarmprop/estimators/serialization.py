@@ -12,11 +12,13 @@ from swarmprop.checks import as_floats, check_choice, check_integer
 from swarmprop.ensembles.kriging import Kriging, Leaf, Split
 from swarmprop.ensembles.linear import Linear, Product
 from swarmprop.ensembles.model import Ensemble, Stack
+from swarmprop.ensembles.settings import FUNCTIONS
 from swarmprop.estimators.model import Model, Uncertainty
 from swarmprop.formulas.expression import read_formula
 from swarmprop.formulas.fitted import STATUSES, WEIGHTINGS, FittedFormula
-from swarmprop.formulas.formula import Factor, Formula, LawReport, Term
-from swarmprop.formulas.model import PowerLaws, laws_of
+from swarmprop.formulas.formula import Factor, Formula, Interval, Sum, Term
+from swarmprop.formulas.law import Disagreement, LawReport
+from swarmprop.formulas.model import Laws, compiled
 from swarmprop.problems.network import Network
 from swarmprop.statistics.domain import Domain
 from swarmprop.statistics.imputation import Imputer
@@ -32,16 +34,20 @@ ANY = -1  # as a length
 def describe_model(model: Model) -> Part:
     """With arrays left as they are."""
     predictor = model.predictor
-    signed = predictor.signed if isinstance(predictor, PowerLaws) else ()
-    return {
-        "network": asdict(predictor.network),
-        "inputs": asdict(predictor.input_scaling) | {"signed": signed},
-        "targets": asdict(predictor.target_scaling),
-        "laws": [asdict(law) for law in laws_of(predictor)],
-        "members": predictor.members,
-        "stack": _describe_stack(predictor) if isinstance(predictor, Stack) else None,
+    shared = {
         "gaps": model.imputer and asdict(model.imputer),
         "domain": model.domain and asdict(model.domain),
+    }
+    if isinstance(predictor, Laws):
+        entries = [[asdict(each) for each in law] for law in model.of_entries]
+        return {"laws": [asdict(law) for law in predictor.laws], **shared, "uncertainty": entries}
+    return {
+        "network": asdict(predictor.network),
+        "inputs": asdict(predictor.input_scaling),
+        "targets": asdict(predictor.target_scaling),
+        "members": predictor.members,
+        "stack": _describe_stack(predictor) if isinstance(predictor, Stack) else None,
+        **shared,
         "uncertainty": [asdict(uncertainty) for uncertainty in model.uncertainty],
     }
 
@@ -59,34 +65,38 @@ def _describe_stack(stack: Stack) -> Part:
 
 def parse_model(document: Part, inputs: int) -> Model:
     """Of the current version. Anything that could make a prediction fail is an error here."""
-    described = document["network"]
-    network = Network(*(described[k] for k in ("sizes", "unit", "activation", "output", "offset")))
-    outputs, signed = network.sizes[-1], tuple(_indices(document["inputs"], "signed", inputs))
-    imputer = document["gaps"] and _imputer(document["gaps"], inputs)
-    flagged = len(imputer.flagged) if imputer else 0
-    laws = tuple(_law(law, inputs) for law in document["laws"])
-    check_choice("laws", "their number", len(laws), (0, outputs) if not signed else (outputs,))
-    width = inputs if laws else inputs + flagged
-    check_choice("network", "the number of inputs", network.sizes[0], [width + len(signed)])
-    members = _numbers(document, "members", (ANY, network.n_weights))
-    shared = (
-        network,
-        members,
-        _scaling(document["inputs"], width),
-        _scaling(document["targets"], outputs),
-    )
-    predictor = Ensemble(*shared)
-    if laws:
-        predictor = PowerLaws(*shared, tuple(map(int, signed)), laws)
-    elif document["stack"] is not None:
-        predictor = Stack(*shared, *_stack(document["stack"], width, outputs))
-    domain = document["domain"] and _domain(document["domain"], inputs)
-    uncertainty = tuple(_uncertainty(part, flagged) for part in document["uncertainty"])
-    expected = outputs if domain and network.output == "linear" else 0
-    check_choice("uncertainty", "its length", len(uncertainty), [expected])
+    imputer = _imputer(document["gaps"], inputs) if document["gaps"] else None
+    domain = _domain(document["domain"], inputs) if document["domain"] else None
+    flagged, parts = len(imputer.flagged) if imputer else 0, document["uncertainty"]
     if bool(domain) != bool(imputer):
         raise ValueError("gaps and domain must both be there, or both be null")
-    return Model(predictor, imputer or None, domain or None, uncertainty)
+    if document.get("laws"):
+        laws = Laws(tuple(_law(law, inputs) for law in document["laws"]))
+        entries = tuple(tuple(_uncertainty(each, flagged) for each in part) for part in parts)
+        lengths = [len(law.formulas) for law in laws.laws] if domain else []
+        check_choice("uncertainty", "its lengths", list(map(len, entries)), [lengths])
+        return Model(laws, imputer, domain, (), entries).choose(0, laws.laws[0].entry)
+    predictor = _ensemble(document, inputs + flagged)
+    uncertainty = tuple(_uncertainty(part, flagged) for part in parts)
+    network = predictor.network
+    expected = network.sizes[-1] if domain and network.output == "linear" else 0
+    check_choice("uncertainty", "its length", len(uncertainty), [expected])
+    return Model(predictor, imputer, domain, uncertainty)
+
+
+def _ensemble(document: Part, inputs: int) -> Ensemble:
+    described = document["network"]
+    network = Network(*(described[k] for k in ("sizes", "unit", "activation", "output", "offset")))
+    check_choice("network", "the number of inputs", network.sizes[0], [inputs])
+    shared = (
+        network,
+        _numbers(document, "members", (ANY, network.n_weights)),
+        _scaling(document["inputs"], inputs),
+        _scaling(document["targets"], network.sizes[-1]),
+    )
+    if document["stack"] is None:
+        return Ensemble(*shared)
+    return Stack(*shared, *_stack(document["stack"], inputs, network.sizes[-1]))
 
 
 def describe_formula(model: FittedFormula) -> Part:
@@ -220,24 +230,52 @@ def _uncertainty(part: Part, flagged: int) -> Uncertainty:
 
 
 def _law(law: Part, inputs: int) -> LawReport:
+    def estimated(part: Part) -> tuple[float | None, Interval | None]:
+        value = None if part["estimate"] is None else _number(part, "estimate")
+        if value is None or part["interval"] is None:
+            return value, None
+        low, high = _numbers(part, "interval", (2,)).tolist()
+        return value, (low, high)
+
     def factor(part: Part) -> Factor:
-        check_integer("laws", "each input", part["input"], 0, inputs - 1)
-        return Factor(
-            part["input"], float(part["exponent"]), float(part["error"]), bool(part["odd"])
-        )
+        exponent, error, odd = _number(part, "exponent"), float(part["error"]), bool(part["odd"])
+        rest = *estimated(part), bool(part["signed"]), float(_positive(part, "scale"))
+        if part["argument"] is None:
+            check_integer("laws", "each input", part["input"], 0, inputs - 1)
+            return Factor(part["input"], exponent, error, odd, *rest)
+        check_choice("laws", "each function", part["function"], FUNCTIONS)
+        inner = whole(part["argument"])
+        check_integer("laws", "the terms in a function", len(inner.terms), 1)
+        return Factor(None, exponent, error, odd, *rest, part["function"], inner)
+
+    def term(part: Part) -> Term:
+        factors = tuple(map(factor, part["factors"]))
+        return Term(_number(part, "coefficient"), factors, *estimated(part))
+
+    def whole(part: Part) -> Sum:
+        constant = None if part["constant"] is None else term(part["constant"])
+        return Sum(constant, tuple(map(term, part["terms"])))
 
     def formula(part: Part) -> Formula:
-        terms = [
-            Term(float(t["coefficient"]), tuple(map(factor, t["factors"]))) for t in part["terms"]
-        ]
-        errors = (float(part[key]) for key in ("rmse", "relative_error", "score"))
-        return Formula(float(part["intercept"]), tuple(terms), *errors)
+        rmse, relative, score = (float(part[key]) for key in ("rmse", "relative_error", "score"))
+        price, terms = None if part["price"] is None else float(part["price"]), whole(part)
+        found = Formula(terms.constant, terms.terms, rmse, relative, score, price)
+        compiled(found, inputs)
+        return found
+
+    def disagreement(part: list[Any]) -> Disagreement:
+        (best, rival), column, value, (one, other) = part
+        check_integer("disagreements", "each input", column, 0, inputs - 1)
+        return Disagreement(
+            (int(best), int(rival)), column, float(value), (float(one), float(other))
+        )
 
     ranges = tuple((low, high) for low, high in _numbers(law, "ranges", (inputs, 2)).tolist())
     floor = None if law["floor"] is None else float(law["floor"])
-    report = LawReport(tuple(map(formula, law["formulas"])), law["chosen"], floor, ranges)
-    report.formula(int(law["chosen"]))
-    return report
+    formulas = tuple(map(formula, law["formulas"]))
+    check_integer("laws", "entry", law["entry"], 0, len(formulas) - 1)
+    disagreements = tuple(map(disagreement, law["disagreements"]))
+    return LawReport(formulas, law["entry"], floor, ranges, disagreements)
 
 
 def _scaling(part: Part, columns: int) -> Scaling:

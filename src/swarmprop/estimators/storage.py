@@ -92,7 +92,7 @@ def read_model(path: str | os.PathLike[str]) -> Saved:
         return _parse(_upgraded(document))
     except KeyError as error:
         raise ValueError(f"{path} is damaged: it has no {error}") from None
-    except (AttributeError, TypeError, ValueError, OverflowError) as error:
+    except (AttributeError, TypeError, ValueError, OverflowError, RecursionError) as error:
         raise ValueError(f"{path} is damaged: {error}") from None
 
 
@@ -103,7 +103,30 @@ def _upgraded(document: dict[str, Any]) -> dict[str, Any]:
     if document["version"] < 3:
         document |= {"stack": None, "gaps": None, "domain": None, "uncertainty": [], "suspects": []}
         document["inputs"]["warps"] = document["targets"]["warps"] = []
+        signed = document["inputs"]["signed"]
+        document["laws"] = laws = [_upgraded_law(law, signed) for law in document["laws"]]
+        # The same laws were stored as a network too, which shows if a part is missing.
+        own = [law["formulas"][law["entry"]] for law in laws]
+        terms = [term for formula in own for term in formula["terms"]]
+        numbers = [f[key] for term in terms for f in term["factors"] for key in ("exponent", "odd")]
+        numbers += [term["coefficient"] for term in terms] + [each["intercept"] for each in own]
+        if laws and np.count_nonzero(numbers) != np.count_nonzero(document["members"]):
+            raise ValueError("its laws and its network differ")
     return document
+
+
+def _upgraded_law(law: dict[str, Any], signed: list[int]) -> dict[str, Any]:
+    """Versions 1 and 2 had a sum of power laws for each number of terms, with no estimates."""
+    unknown: dict[str, Any] = {"estimate": None, "interval": None}
+    plain = unknown | {"scale": 1.0, "function": None, "argument": None}
+    for formula in law["formulas"]:
+        for term in formula["terms"]:
+            factors = [f | plain | {"signed": f["input"] in signed} for f in term["factors"]]
+            term |= unknown | {"factors": factors}
+        constant: dict[str, Any] = unknown | {"coefficient": formula["intercept"], "factors": []}
+        formula |= {"constant": constant if formula["intercept"] else None, "price": None}
+    entry = [len(formula["terms"]) for formula in law["formulas"]].index(law["chosen"])
+    return law | {"entry": entry, "disagreements": []}
 
 
 def _parse(document: dict[str, Any]) -> Saved:
@@ -114,8 +137,7 @@ def _parse(document: dict[str, Any]) -> Saved:
         document["parameters"]["text"] = model.expression.text
     else:
         model = parse_model(document, len(inputs))
-        network = model.predictor.network
-        outputs, classifies = network.sizes[-1], network.output != "linear"
+        outputs, classifies = model.predictor.outputs, model.classifies
     check_choice("targets", "their number", len(targets), [outputs])
     classes = None
     if classifies:

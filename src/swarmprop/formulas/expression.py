@@ -11,9 +11,14 @@ from difflib import get_close_matches
 from functools import cached_property, lru_cache
 from typing import NamedTuple, NoReturn
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from swarmprop._core import expression as kernels
+from swarmprop._types import Floats
 
 MAX_LENGTH, MAX_DEPTH, MAX_PARAMETERS = 10_000, 150, 100
+ROWS_AT_ONCE = 2**16
 EXAMPLE = "'rate = vmax*conc/(km + conc)'"
 MOST_MULTIPLIED = 16  # a whole power up to this is taken by multiplying
 UNARY = (
@@ -76,6 +81,17 @@ class Expression:
     @property
     def inputs(self) -> tuple[str, ...]:
         return tuple(self.columns[i] for i in self.used)
+
+    def evaluate(
+        self, X: Floats, values: ArrayLike, free: Sequence[int], root: Floats | None, threads: int
+    ) -> Floats:
+        """As the core's ``Squares.predict``."""
+        out = np.empty((1 if root is None else 2, len(X)))
+        for first in range(0, len(X), ROWS_AT_ONCE):
+            rows = kernels.Rows(self.program, X[first : first + ROWS_AT_ONCE])
+            squares = kernels.Squares(rows, values, (), free, threads)
+            out[:, first : first + ROWS_AT_ONCE] = squares.predict(root)
+        return out
 
     def linear_among(self, candidates: tuple[int, ...]) -> tuple[int, ...]:
         """As many of these parameters as enter linearly together, the first in the text first."""

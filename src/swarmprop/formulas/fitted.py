@@ -18,7 +18,6 @@ from swarmprop.statistics.noise import Noise
 STATUSES = ("fitted", "undetermined", "at a bound", "fixed")
 WEIGHTINGS = ("none", "given", "known", "noise")
 SINGULAR = 1e-12  # a combination of unit columns that is shorter than this changes nothing
-ROWS_AT_ONCE = 2**16
 
 
 class Parameter(NamedTuple):
@@ -128,12 +127,7 @@ class FittedFormula:
         return -float(ndtri(tail) if self.weighting == "known" else stdtrit(self.dof, tail))
 
     def _evaluate(self, X: Floats, root: Floats | None, threads: int | None) -> Floats:
-        out = np.empty((1 if root is None else 2, len(X)))
-        for first in range(0, len(X), ROWS_AT_ONCE):
-            rows = kernels.Rows(self.expression.program, X[first : first + ROWS_AT_ONCE])
-            squares = kernels.Squares(rows, self.values, (), self.free, threads or 1)
-            out[:, first : first + ROWS_AT_ONCE] = squares.predict(root)
-        return out
+        return self.expression.evaluate(X, self.values, self.free, root, threads or 1)
 
     def predict(self, X: Floats, threads: int | None = None) -> Floats:
         return self._evaluate(X, None, threads).T

@@ -1,50 +1,93 @@
-"""Sums of power laws, as a network of product units."""
+"""Laws as a model. Each is computed from its own text, by the kernel for users' formulas."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
+from swarmprop._core.threads import usable_cpus
 from swarmprop._types import Floats
-from swarmprop.ensembles.model import Ensemble
-from swarmprop.formulas.formula import LawReport
+from swarmprop.formulas.expression import Expression, read_formula
+from swarmprop.formulas.formula import Formula
+from swarmprop.formulas.law import LawReport
+
+COMPLEX = {
+    "+": np.add,
+    "-": np.subtract,
+    "*": np.multiply,
+    "/": np.divide,
+    "**": np.power,
+    "negate": np.negative,
+    "abs": np.abs,
+}
 
 
 @dataclass(frozen=True, eq=False)
-class PowerLaws(Ensemble):
-    """It has one member, with a unit for each term of each chosen formula.
+class Laws:
+    """What was found for each target."""
 
-    Attributes:
-        signed: Inputs that the network gets as magnitudes. Their signs follow the other inputs.
-        laws: What was found for each target.
-    """
-
-    signed: tuple[int, ...]
     laws: tuple[LawReport, ...]
+
+    @cached_property
+    def expressions(self) -> list[Expression | float]:
+        return [compiled(law.formula(), len(law.ranges)) for law in self.laws]
+
+    @property
+    def outputs(self) -> int:
+        return len(self.laws)
+
+    @property
+    def hidden(self) -> int:
+        """The product units."""
+        return max(1, sum(bool(t.factors) for law in self.laws for t in law.formula().walk()))
+
+    def predict(self, X: Floats, threads: int | None = None) -> Floats:
+        """The outputs, as (rows, outputs)."""
+        out = np.empty((len(X), len(self.laws)))
+        for k, expression in enumerate(self.expressions):
+            out[:, k] = compute(expression, X, threads)
+        return out
 
     def doubt(self, X: Floats, threads: int | None = None) -> Floats:
         return np.zeros((len(X), len(self.laws)))
 
-    def _mean(self, X: Floats, threads: int | None) -> Floats:
-        inputs = split_signs(self.input_scaling.apply(X), self.signed)
-        if len(self.laws) == 1:
-            return self.network.predict(self.members[0], inputs, threads=threads)
-        columns = []
-        for k in range(len(self.laws)):  # apart, or one law's pole would spoil the others
-            hidden, output = self.network.layers(weights := self.members[0].copy())
-            hidden[output[k, :-1] == 0] = 0
-            columns.append(self.network.predict(weights, inputs, threads=threads)[:, k])
-        return np.column_stack(columns)
+    def credibility(self, X: Floats) -> Floats:
+        return self.doubt(X)
+
+    def choose(self, output: int, entry: int) -> Laws:
+        self.laws[output].formula(entry=entry)
+        return Laws(
+            tuple(
+                replace(law, entry=entry) if k == output else law for k, law in enumerate(self.laws)
+            )
+        )
 
 
-def split_signs(X: Floats, signed: tuple[int, ...]) -> Floats:
-    if not signed:
-        return X
-    features = np.hstack([X, np.sign(X[:, signed])])
-    features[:, signed] = np.abs(X[:, signed])
-    return features
+def compiled(formula: Formula, inputs: int) -> Expression | float:
+    names = [f"x{i}" for i in range(inputs)]
+    return read_formula(formula.write(names), names) if formula.terms else formula.intercept
 
 
-def laws_of(model: Ensemble) -> tuple[LawReport, ...]:
-    return model.laws if isinstance(model, PowerLaws) else ()
+def compute(expression: Expression | float, X: Floats, threads: int | None = None) -> Floats:
+    """Where a row has no real value, as at the root of a negative number, the real part."""
+    if not isinstance(expression, Expression):
+        return np.full(len(X), expression)
+    values = expression.evaluate(X, (), (), None, threads or usable_cpus())[0]
+    if len(rows := np.flatnonzero(np.isnan(values))):
+        values[rows] = _complex_values(expression, X[rows]).real
+    return np.asarray(values)
+
+
+def _complex_values(expression: Expression, X: Floats) -> np.ndarray:
+    values: list[np.ndarray] = []
+    with np.errstate(all="ignore"):
+        for operation, first, second, _ in expression.steps:
+            if operation in ("input", "constant"):
+                value = X[:, int(first)] if operation == "input" else np.array(first)
+            else:
+                function = COMPLEX.get(operation) or getattr(np, operation)
+                value = function(*(values[int(first)], values[second])[: function.nin])
+            values.append(value + 0j)
+    return values[-1]

@@ -199,7 +199,7 @@ cdef void pull_first(
             out[r] += pull[r] / (1 + a[r])
 
 
-cdef void pull_second(
+cdef inline void pull_second(
     Operation op, const double* a, const double* b, const double* log_a, const double* v,
     const double* pull, unshared out, Py_ssize_t n,
 ) noexcept nogil:
