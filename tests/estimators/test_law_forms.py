@@ -77,9 +77,12 @@ def test_inputs_at_the_ends_of_the_range_of_floats(rng, size):
     assert float(sympy.sympify(model.formula()).subs(first)) == pytest.approx(y[0])
 
 
-def test_an_exponential_of_the_calendar_year(rng):
-    X, y = table(rng, "5*exp(0.6*(year - 2000))", year=(1995, 2025))
-    assert_allclose(fit(X, y).predict(X), y, rtol=1e-8)
+@pytest.mark.parametrize(("start", "span"), [(1995, 30), (1.7e9, 1e5)])
+def test_an_exponential_of_the_calendar(rng, start, span):
+    X, y = table(rng, f"5*exp(15*(time - {start})/{span})", time=(start, start + span))
+    model = fit(X, y)
+    assert_allclose(model.predict(X), y, rtol=1e-6)
+    assert_allclose(through_sympy(model.formula(), X), y, rtol=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -97,7 +100,7 @@ def test_a_law_is_found_under_noise(rng):
     linear, decay = term.factors
     assert (linear.input, linear.exponent, decay.function) == (0, 1, "exp")
     assert [(f.input, f.exponent) for f in decay.argument.terms[0].factors] == [(1, 1), (2, -1)]
-    low, high = decay.argument.terms[0].interval
+    low, high = decay.argument.terms[0].conditional
     assert low < -1 < high < low + 0.02
 
 

@@ -183,3 +183,55 @@ def test_a_loss_that_falls_goes_on_falling(rng):
     assert model.law().formula().rmse < 0.02
     larger = np.column_stack([np.geomspace(1e9, 3e11, 9), np.geomspace(3e10, 1e13, 9)])
     assert (np.diff(model.predict(larger)) < 0).all()
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        [2, 4, 6, 8, 10, 12.1],
+        [1, 2, 3, 4, 5, 5],
+        [2, 2, 3, 4, 5, 5],
+        np.round(np.arange(1, 11) ** 1.1),
+    ],
+)
+def test_rounding_is_not_taken_for_a_law(y):
+    formula = fit(np.arange(1.0, len(y) + 1), y).law().formula()
+    assert formula.is_power_sum
+    assert len(formula.terms) == 1
+
+
+def test_whole_numbers_can_still_be_exact():
+    assert fit([1, 2, 3, 4], [3, 5, 7, 9]).formula() == "1.0 + 2.0*x0"
+
+
+@pytest.mark.parametrize("noise", [0, 0.1])
+@pytest.mark.parametrize("interaction", [0, 2])
+def test_a_factorial_design_gives_its_effects(rng, noise, interaction):
+    design = np.array([[-1, -1], [-1, 1], [1, -1], [1, 1.0]] * 4)
+    y = 50 + design @ [4, -3] + interaction * design.prod(axis=1)
+    model = fit(design, y + noise * rng.standard_normal(16))
+    assert_allclose(model.predict([[0, 1], [0.5, 1]]), [47, 49 + interaction / 2], atol=0.15)
+    assert any(formula.is_plain for formula in model.law().formulas)
+
+
+def test_a_law_that_is_refused_for_its_pole_is_named(rng):
+    x = np.r_[-10:0, 1:11] * 1.0
+    model = fit(x, 3 / x * (1 + 0.02 * rng.standard_normal(20)))
+    assert exponents(model.law().refused) == [{0: -1}]
+    assert "It was refused" in model.report()
+
+
+def test_a_constant_target_has_no_rival(rng):
+    assert fit(rng.uniform(1, 2, 9), np.full(9, 3.3)).law().formulas[0].intercept == 3.3
+    assert "rival" not in fit(rng.uniform(1, 2, 9), np.full(9, 3.3)).report()
+
+
+def test_a_coefficients_interval_allows_for_a_snapped_exponent():
+    covered = 0
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        x = rng.uniform(1, 10, 12)
+        model = fit(x, 2.7 * x**1.43 * (1 + 0.05 * rng.standard_normal(12)), effort=0.3)
+        low, high = model.law().formula().terms[0].interval
+        covered += low <= 2.7 <= high
+    assert covered >= 35

@@ -230,12 +230,15 @@ def _uncertainty(part: Part, flagged: int) -> Uncertainty:
 
 
 def _law(law: Part, inputs: int) -> LawReport:
+    def interval(part: Part, key: str) -> Interval | None:
+        if part["estimate"] is None or part[key] is None:
+            return None
+        low, high = _numbers(part, key, (2,)).tolist()
+        return low, high
+
     def estimated(part: Part) -> tuple[float | None, Interval | None]:
         value = None if part["estimate"] is None else _number(part, "estimate")
-        if value is None or part["interval"] is None:
-            return value, None
-        low, high = _numbers(part, "interval", (2,)).tolist()
-        return value, (low, high)
+        return value, interval(part, "interval")
 
     def factor(part: Part) -> Factor:
         exponent, error, odd = _number(part, "exponent"), float(part["error"]), bool(part["odd"])
@@ -250,7 +253,9 @@ def _law(law: Part, inputs: int) -> LawReport:
 
     def term(part: Part) -> Term:
         factors = tuple(map(factor, part["factors"]))
-        return Term(_number(part, "coefficient"), factors, *estimated(part))
+        return Term(
+            _number(part, "coefficient"), factors, *estimated(part), interval(part, "conditional")
+        )
 
     def whole(part: Part) -> Sum:
         constant = None if part["constant"] is None else term(part["constant"])
@@ -275,7 +280,8 @@ def _law(law: Part, inputs: int) -> LawReport:
     formulas = tuple(map(formula, law["formulas"]))
     check_integer("laws", "entry", law["entry"], 0, len(formulas) - 1)
     disagreements = tuple(map(disagreement, law["disagreements"]))
-    return LawReport(formulas, law["entry"], floor, ranges, disagreements)
+    refused = None if law["refused"] is None else formula(law["refused"])
+    return LawReport(formulas, law["entry"], floor, ranges, disagreements, refused)
 
 
 def _scaling(part: Part, columns: int) -> Scaling:

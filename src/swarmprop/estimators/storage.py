@@ -126,7 +126,7 @@ def _upgraded_law(law: dict[str, Any], signed: list[int]) -> dict[str, Any]:
         constant: dict[str, Any] = unknown | {"coefficient": formula["intercept"], "factors": []}
         formula |= {"constant": constant if formula["intercept"] else None, "price": None}
     entry = [len(formula["terms"]) for formula in law["formulas"]].index(law["chosen"])
-    return law | {"entry": entry, "disagreements": []}
+    return law | {"entry": entry, "disagreements": [], "refused": None}
 
 
 def _parse(document: dict[str, Any]) -> Saved:

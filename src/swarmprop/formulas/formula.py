@@ -71,12 +71,18 @@ class Factor:
 
 @dataclass(frozen=True)
 class Term:
-    """The coefficient's ``estimate`` and ``interval`` take the snapped exponents as known."""
+    """A coefficient times some factors.
+
+    Attributes:
+        estimate: The coefficient where all exponents are free, with its 95% ``interval``.
+        conditional: Its 95% interval if the snapped exponents are right.
+    """
 
     coefficient: float
     factors: tuple[Factor, ...]
     estimate: float | None = None
     interval: Interval | None = None
+    conditional: Interval | None = None
 
     def write(self, names: Sequence[str], in_full: bool = False) -> str:
         """``in_full`` shows the coefficient and each exponent. Otherwise it is a fraction."""
@@ -91,7 +97,11 @@ class Term:
             if f.exponent < 0
         ]
         size = abs(self.coefficient)
-        text = "*".join(["1" if size == 1 else repr(size)] * (size != 1 or not above) + above)
+        text = "*".join(
+            [_number(size) if size == 1 or not (self.factors or self.interval) else repr(size)]
+            * (size != 1 or not above)
+            + above
+        )
         if below:
             single = len(below) == 1 and not below[0].startswith("sign(")
             text += f"/{below[0]}" if single else f"/({'*'.join(below)})"

@@ -31,6 +31,7 @@ class LawReport:
             means absolute everywhere.
         ranges: Each input's least and greatest value in the training rows.
         disagreements: Where entries that fit as well as the best one part from it.
+        refused: A formula that fits far better, but cannot be shown finite within the ranges.
     """
 
     formulas: tuple[Formula, ...]
@@ -38,6 +39,7 @@ class LawReport:
     floor: float | None
     ranges: tuple[Interval, ...]
     disagreements: tuple[Disagreement, ...] = ()
+    refused: Formula | None = None
 
     @property
     def best(self) -> Formula:
@@ -66,6 +68,12 @@ class LawReport:
         own = self.formula()
         weighting = "absolute" if self.floor is None else f"relative above {self.floor:.2g}"
         lines = [own.write(names), *self._verdict(names), f"Errors were weighted as {weighting}."]
+        if self.refused:
+            lines.append(
+                f"{self.refused.write(names)} fits far better: its RMSE is {self.refused.rmse:.3g}."
+                "\n  It was refused, as it may have a pole or a negative root within the ranges."
+                " If you know that it is sound, fit it as your own formula."
+            )
         if numbers := list(_numbers(own, names)):
             lines += ["Its numbers, each with its estimate and 95% interval:", *numbers]
         lines.append("Fitted on:")
@@ -98,11 +106,11 @@ class LawReport:
             text = formula.write(names)
             if formula.is_plain:
                 exponents = (
-                    f"{names[f.input or 0]} {f.exponent if f.estimate is None else f.estimate:.3f}"
-                    f" +- {f.error:.2g}"
+                    f", {names[f.input or 0]} {f.estimate or f.exponent:.3f} +- {f.error:.2g}"
                     for f in formula.terms[0].factors
+                    if f.error
                 )
-                text += f"  (a plain power law: {', '.join(exponents)})"
+                text += f"  (a plain power law{''.join(exponents)})"
             yield f"  {entry:>5} {formula.size:4} {errors} {formula.score - least:8.1f}  {text}"
 
     def _outside(self, names: Sequence[str]) -> Iterator[str]:
@@ -120,9 +128,8 @@ def _numbers(formula: Formula, names: Sequence[str]) -> Iterator[str]:
     for term in dict.fromkeys(formula.walk()):
         if term.interval:
             what = f"coefficient of {Term(1.0, term.factors).write(names)}"
-            yield _line(
-                what if term.factors else "constant", term.coefficient, term.estimate, term.interval
-            )
+            what = what if term.factors else "constant"
+            yield _line(what, term.coefficient, term.estimate, term.interval, term.conditional)
         for f in term.factors:
             what = f"exponent of {f.base(names)}"
             if f.interval:
@@ -131,9 +138,16 @@ def _numbers(formula: Formula, names: Sequence[str]) -> Iterator[str]:
                 yield f"  {what}: {round(f.exponent, 12):.4g} +- {f.error:.2g}"
 
 
-def _line(what: str, value: float, estimate: float | None, interval: Interval) -> str:
-    low, high = interval
+def _line(
+    what: str,
+    value: float,
+    estimate: float | None,
+    interval: Interval,
+    conditional: Interval | None = None,
+) -> str:
+    low, high = conditional or interval
     share = max(abs(low), abs(high)) / (high - low) if high > low else math.inf
     digits = int(min(max(math.log10(share) + 3, 4), 12)) if 0 < share < math.inf else 12
-    shown = [f"{number:.{digits}g}" for number in (value, estimate, low, high)]
-    return "  {}: {}, estimated as {} ({} to {})".format(what, *shown)
+    shown = [f"{number:.{digits}g}" for number in (value, estimate, *interval, low, high)]
+    narrower = "" if shown[2:4] == shown[4:] else "; given the snapped exponents, {} to {}"
+    return ("  {}: {}, estimated as {} ({} to {})" + narrower).format(what, *shown)

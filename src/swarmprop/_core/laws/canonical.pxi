@@ -171,7 +171,7 @@ cdef void fix_exponentials(Law* law) noexcept nogil:
                 break
 
 
-cdef void fix_logarithm(const Data* data, Law* law, int j) noexcept nogil:
+cdef void fix_logarithm(Law* law, int j) noexcept nogil:
     """In the logarithm of a product, the greatest exponent is 1."""
     cdef Term* term = &law.term[first_term(law, j)]
     cdef Mask rest = term.uses
@@ -197,7 +197,7 @@ cdef void fix_logarithm(const Data* data, Law* law, int j) noexcept nogil:
 cdef void anchor_logarithm(const Data* data, Law* law, int j) noexcept nogil:
     """A term that is just b*log(c*x) becomes a + b*log(x), in the data's units."""
     cdef Term* inner = &law.term[first_term(law, j)]
-    cdef int constant, t = sole_user(law, j)
+    cdef int t = sole_user(law, j)
     if t < 0 or lone_node(law, &law.term[t]) != j or count_terms(law, j) > 1 or law.terms == TERMS:
         return
     cdef double shift = math.log(inner.coefficient) + log_units(data, law, inner)
@@ -380,7 +380,7 @@ cdef bint canonicalise(Work* w, Law* law) noexcept nogil:
             return True
         for j in range(1, law.nodes):
             if law.function[j] == LOG:
-                fix_logarithm(w.data, law, j)
+                fix_logarithm(law, j)
                 anchor_logarithm(w.data, law, j)
             elif is_wave(law.function[j]):
                 fix_phase(w.data, law, j)

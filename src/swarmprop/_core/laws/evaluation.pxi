@@ -26,9 +26,11 @@ cdef struct Data:
     const double* targets  # for each floor
     double[FLOORS] floor
     double[FLOORS] offset  # the part of the misfit that no law changes, or infinity
-    double[FLOORS] spread, grain  # the targets' deviation, and the variance of their rounding
+    double[FLOORS] spread, grain  # the targets' deviation, and the variance of a float's rounding
+    double[FLOORS] step  # the variance at which a target's last written digit is certain
     double[FLOORS] within  # the variance of repeated readings
     double repeats  # its degrees of freedom
+    bint designed  # whether each input has two values, so that no setting is new
     bint robust  # whether the noise may have heavy tails
     double max_exponent
     double strictness  # how many times its cost a form is charged
@@ -236,7 +238,7 @@ cdef void reweigh(Work* w, double freedom, int floor, int rounds) noexcept nogil
     cdef double change, square, sound, share
     cdef Tails tails
     for _ in range(rounds):
-        tails = tails_of(w.data, floor, w.loss / max(freedom, 1) + w.data.grain[floor])
+        tails = tails_of(w.data, floor, max(w.loss / max(freedom, 1), w.data.step[floor]))
         for r in range(n):
             change = given[r] / (root[r] + TINY)
             square = residual[r] * change * (residual[r] * change)

@@ -7,6 +7,7 @@ cdef enum:
 cdef struct Interval:
     double low, high
 
+cdef double MARGIN = 1e-6  # of each term: a sum that cancels further is as good as zero
 cdef Interval UNDEFINED = Interval(math.NAN, math.NAN)
 
 
@@ -59,7 +60,8 @@ cdef bint is_finite_in(const Data* data, const Law* law, Interval* box) noexcept
                     odd = is_odd(p)
                 product = times(product, power_range(box[f], size, p, odd))
             if term.node == j:
-                total = Interval(total.low + product.low, total.high + product.high)
+                total.low += product.low - MARGIN * math.fabs(product.low)
+                total.high += product.high + MARGIN * math.fabs(product.high)
         if not total.high - total.low < math.INFINITY:
             return False
         size = math.exp(-law.centre[j])

@@ -127,8 +127,16 @@ cdef double tails_misfit(Work* w, int floor, double variance) noexcept nogil:
         square = (w.residuals[r] * w.data.roots[r] / (w.roots[r] + TINY)) ** 2
         logs[r] = log(size * (sound_density(tails, square) + gross_density(tails, square)) + TINY)
     w.spent += 100 + 1.5 * w.n
-    cdef double rounding = w.data.rows / 2.0 * w.data.grain[floor] / variance
-    return HEAVY_TAILS + rounding - sum_of(logs, w.data.rows)
+    return HEAVY_TAILS - sum_of(logs, w.data.rows)
+
+
+cdef bint is_arithmetic(const Law* law) noexcept nogil:
+    """Whether it could give short decimals exactly. Other laws give those by being rounded."""
+    cdef int t
+    for t in range(law.terms):
+        if law.term[t].free or law.term[t].node:
+            return False
+    return True
 
 
 cdef double misfit_of(Work* w, Law* law, double numbers) noexcept nogil:
@@ -139,10 +147,18 @@ cdef double misfit_of(Work* w, Law* law, double numbers) noexcept nogil:
         return math.INFINITY
     if law.heavy:
         reweigh(w, freedom, law.floor, 4)
-    law.variance = w.loss / max(freedom, 1) + data.grain[law.floor]
+    law.exact = w.loss <= 100 * data.rows * data.grain[law.floor]
+    law.variance = max(w.loss / max(freedom, 1), data.step[law.floor])
+    if law.exact:  # where rounding is all that is left, less of it is no merit
+        law.variance = 100 * data.grain[law.floor]
+        if not (freedom >= 2 and is_arithmetic(law)):
+            law.variance = max(law.variance, data.step[law.floor])
     cdef double misfit = data.offset[law.floor] + math.log(freedom + 1) / 2
     cdef double alone = data.rows / 2.0 * math.log(law.variance)
-    misfit += tails_misfit(w, law.floor, law.variance) if law.heavy else freedom / 2
+    if law.heavy:
+        misfit += tails_misfit(w, law.floor, law.variance) + freedom / 2 * law.exact
+    elif not law.exact:
+        misfit += w.loss / law.variance / 2
     law.pooled = False
     if not data.repeats:
         return misfit + alone
@@ -152,7 +168,7 @@ cdef double misfit_of(Work* w, Law* law, double numbers) noexcept nogil:
     pooled /= freedom + data.repeats
     cdef double shared = data.rows / 2.0 * math.log(pooled)
     shared += data.repeats / 2 * math.log(pooled / within)
-    if freedom and law.variance > within and alone < shared:
+    if freedom and not data.designed and law.variance > within and alone < shared:
         return misfit + alone
     law.variance, law.pooled = pooled, True
     return misfit + shared
@@ -166,7 +182,6 @@ cdef double assess(Work* w, Law* law) noexcept nogil:
     if not list_numbers(w, law, False):
         return law.score
     law.misfit, law.cost = misfit_of(w, law, w.count), form_cost(w.data, law)
-    law.exact = w.loss <= 100 * w.data.rows * w.data.grain[law.floor]
     if law.misfit < math.INFINITY and linearise(w, law) and factorise(w, law.variance, NULL):
         law.score = law.misfit + w.data.strictness * law.cost
         for k in range(w.count):

@@ -113,7 +113,8 @@ cdef double log_lead(const Data* data, const Law* law, int node) noexcept nogil:
 cdef Snap best_coefficient(Work* w, Law* law, int k) noexcept nogil:
     cdef const Term* term = &law.term[w.term_of[k]]
     cdef double one = math.exp(log_lead(w.data, law, term.node) - log_units(w.data, law, term))
-    cdef Mask linked = used_by(law, term.node) if term.node else term.uses
+    cdef bint in_sum = term.node and law.function[term.node] == ADD
+    cdef Mask linked = (used_by(law, term.node) if in_sum else term.uses) & ~w.data.flags
     cdef double value, gain, luck = ONE_QUANTITY * (members(linked) < 2 and linked <= ALL_INPUTS)
     cdef Snap best = Snap(k, 0, 0, 0)
     cdef int s

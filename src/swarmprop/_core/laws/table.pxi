@@ -136,9 +136,9 @@ cdef class Table:
         for k in range(d.floors):
             d.floor[k], d.offset[k] = noise.floors[k], noise.offsets[k]
             d.spread[k], d.grain[k] = noise.spreads[k], noise.grains[k]
-            d.within[k] = noise.within[k]
+            d.step[k], d.within[k] = noise.steps[k], noise.within[k]
         d.repeats, d.robust, d.log_unit = noise.repeats, noise.robust, math.log(family.unit)
-        d.strictness, d.choices = 1, max(d.inputs, family.choices)
+        d.strictness, d.choices, d.designed = 1, max(d.inputs, family.choices), family.designed
         d.max_exponent, d.most_units = family.max_exponent, family.most_units
         for name in family.functions:
             d.functions |= bit(FUNCTIONS[name]) | bit(ADD)

@@ -31,7 +31,7 @@ class Archive:
         self.evidence, self.table = evidence, evidence.table(slice(JUDGED_ROWS))
         self._is_sound, self._turns = cache(partial(_is_sound, self.table)), cache(evidence.turns)
         self.patterned, self.independence = False, 1.0
-        (mean,) = self.table.settle([power_law({}, 1.0, 0)], True) or [self.table.constant()]
+        (mean,) = self.table.settle([power_law([], 1.0, 0)], True) or [self.table.constant()]
         self.leader = mean
         self._closest: kernels.Skeleton | None = None
         self.laws = {mean.form: mean}
@@ -43,12 +43,18 @@ class Archive:
         return merit + price if price and not law.exact and self._turns(law) else merit
 
     def is_on_offer(self, law: kernels.Skeleton) -> bool:
-        """An exact law's poles are the truth's own."""
-        return law.exact or self._is_sound(law)
+        """An exact law's poles are the truth's own, if it has rows to spare."""
+        return (law.exact and self.table.rows > 2 * law.numbers + 2) or self._is_sound(law)
 
     def offers(self) -> list[kernels.Skeleton]:
         """Best first."""
         return sorted(filter(self.is_on_offer, self.laws.values()), key=self.merit)
+
+    def refused(self) -> kernels.Skeleton | None:
+        """A law that is no larger than need be and would win by far, but for its poles."""
+        best = min(self.laws.values(), key=lambda law: law.score + law.cost)
+        far = self.leader.score - best.score > self.table.rows / 2
+        return best if far and not self.is_on_offer(best) else None
 
     def judge(self, laws: list[kernels.Skeleton], thoroughly: bool = False) -> bool:
         """Fit each as it is and with its exponents freed. Returns whether a new form leads."""

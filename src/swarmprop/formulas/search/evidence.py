@@ -32,6 +32,7 @@ class Likelihood(NamedTuple):
     offsets: Floats
     spreads: Floats
     grains: Floats
+    steps: Floats
     within: Floats
     repeats: float
     robust: bool
@@ -68,7 +69,10 @@ class Evidence:
             self.stretch[k] = readings.total(np.log(np.hypot(y, floor)))[kept] if k else 0
         self.repeats = readings.total(np.ones(len(y)))[kept] - 1
         # Many readings that agree to the last digit show that there is no noise.
-        self.copied = not self.repeats.any() and readings.count.min() >= MANY_COPIES
+        many = 2 if family.designed else MANY_COPIES
+        self.copied = not self.repeats.any() and readings.count.min() >= many
+        step = 0 if self.copied else _last_digit(readings.y[:, output]) / family.unit
+        self.steps = step**2 / math.tau * np.exp(-2 * self.stretch.sum(axis=1) / len(y))
 
     def __len__(self) -> int:
         return len(self.X)
@@ -84,7 +88,8 @@ class Evidence:
         deviations = targets - (targets @ weight / weight.sum())[:, None]
         grains = GRAIN**2 * np.maximum((targets**2).mean(axis=1), 1e-30)
         repeats = float(self.repeats[rows].sum())
-        within = self.scatter[:, rows].sum(axis=1) / max(repeats, 1) + grains
+        steps = np.maximum(self.steps, grains)
+        within = np.maximum(self.scatter[:, rows].sum(axis=1) / max(repeats, 1), steps)
         offsets = self.stretch[:, rows].sum(axis=1) + repeats / 2 * np.log(within) + self.prices
         if floors and offsets[:floors].min() < math.inf:
             offsets[floors:] = math.inf
@@ -95,8 +100,9 @@ class Evidence:
             offsets,
             spreads,
             grains,
+            steps / (1 + repeats / len(weight)),
             within,
-            repeats + self.copied,
+            repeats + self.copied * (MANY_COPIES - 1) * len(weight),
             self.robust,
         )
         family = replace(self.family, functions=()) if only_sums else self.family
@@ -125,7 +131,7 @@ class Evidence:
         steps = 1e-6 * (np.abs(points) + ~positive) * ~family.flags
         X = np.vstack([points, *(points + steps * unit for unit in np.eye(len(low)))])
         ones = np.ones(1)
-        blank = Likelihood(ones, np.zeros((1, len(X))), ones, ones, ones, ones, 0, False)
+        blank = Likelihood(ones, np.zeros((1, len(X))), ones, ones, ones, ones, ones, 0, False)
         return kernels.Table(family, X, np.ones(len(X)), blank, 1)
 
     def pattern(self, table: kernels.Table, law: kernels.Skeleton) -> tuple[bool, float]:
@@ -167,6 +173,16 @@ def _centred_ranks(X: Floats) -> Floats:
     """With a variance of 1 in each column. Equal values get one rank."""
     ranks = np.array([np.sort(column).searchsorted(column) for column in X.T], dtype=float).T
     return np.asarray((ranks - ranks.mean(axis=0)) / ranks.std(axis=0).clip(1e-9))
+
+
+def _last_digit(y: Floats) -> float:
+    """The place of the last decimal digit that any of these has, or 0 if they have over twelve."""
+    size = float(np.abs(y).max()) or 1.0
+    for digits in range(12):
+        multiples = y / (step := 10.0 ** (math.floor(math.log10(size)) - digits))
+        if (np.abs(multiples - np.rint(multiples)) <= 1e-14 * 10**digits).all():
+            return step
+    return 0.0
 
 
 def _floors(y: Floats, error: str) -> tuple[Floats, Floats]:

@@ -18,7 +18,7 @@ from swarmprop.ensembles.trainer import Trainer
 from swarmprop.formulas.search.archive import Archive
 from swarmprop.formulas.search.evidence import Evidence
 from swarmprop.formulas.search.numbers import SkeletonProblem
-from swarmprop.formulas.search.skeletons import line, power_law, products_of
+from swarmprop.formulas.search.skeletons import Power, line, power_law, products_of
 
 FEW_ROWS = (48, 64, 64, 96, 128, 192)
 BROOD = 48  # children in one generation
@@ -130,9 +130,9 @@ class Search:
         """A constant and a power law, under absolute and under relative noise; and a line."""
         family, floors = self.evidence.family, (0, len(self.evidence.floors) - 1)
         most = min(table.rows // 2, kernels.MOST_TERMS - 1)
-        every = dict.fromkeys(np.flatnonzero(~family.zeroed & ~family.flags).tolist()[:most], 0.0)
+        every = [Power(i, 0.0) for i in np.flatnonzero(~family.zeroed & ~family.flags)[:most]]
         sign = math.copysign(1, np.median(self.evidence.targets[0]))
-        laws = [power_law(powers, sign, floor) for powers in ({}, every) for floor in floors]
+        laws = [power_law(powers, sign, floor) for powers in ([], every) for floor in floors]
         return [*laws, line(min(len(family.columns), most))]
 
     def _evolve(self, patience: float, first: bool) -> None:

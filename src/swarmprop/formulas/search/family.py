@@ -29,6 +29,8 @@ class Family:
         least: The least magnitude that it can have.
         zeroed: Whether it is ever zero; and ``near_zero``, whether it could be.
         flags: Whether it has just one magnitude but for zero, so that an exponent says nothing.
+        designed: Whether each input has just two values. Then a function would only rewrite a sum
+            of products, and no setting of the inputs can be new.
     """
 
     columns: list[int]
@@ -41,6 +43,7 @@ class Family:
     zeroed: Flags
     near_zero: Flags
     flags: Flags
+    designed: bool
     functions: tuple[str, ...]
     max_exponent: float
     most_units: int
@@ -67,6 +70,7 @@ def survey(
             least[i] = 0 if near_zero[i] else sizes[0]
         else:
             least[i] = sizes[0]
+    designed = bool(((X[:, columns] == low) | (X[:, columns] == high)).all())
     limit = settings.max_hidden if isinstance(settings.hidden, str) else settings.hidden
     functions = kernels.FUNCTIONS if settings.functions == "auto" else settings.functions
     return Family(
@@ -80,7 +84,8 @@ def survey(
         (X[:, columns] == 0).any(axis=0),
         near_zero > 0,
         flags > 0,
-        tuple(functions),
+        designed,
+        () if designed else tuple(functions),
         settings.max_exponent,
         min(limit or kernels.MOST_TERMS, kernels.MOST_TERMS),
     )

@@ -14,7 +14,7 @@ from swarmprop.formulas.law import Disagreement, LawReport
 from swarmprop.formulas.model import compiled, compute
 from swarmprop.formulas.search.archive import Archive
 from swarmprop.formulas.search.evidence import Evidence
-from swarmprop.formulas.search.skeletons import power_law, products_of
+from swarmprop.formulas.search.skeletons import Power, power_law, products_of
 from swarmprop.formulas.search.writing import write
 from swarmprop.statistics.metrics import relative_error, rms
 from swarmprop.statistics.readings import Sample
@@ -31,7 +31,9 @@ def report(archive: Archive, rows: Sample, ranges: tuple[Interval, ...]) -> LawR
     if len(evidence) > table.rows:
         table = evidence.table(slice(FINAL_ROWS))
         laws = [law for law in table.settle(laws) if law.exact or table.is_regular(law)]
-    plain = [law for law in laws if law.is_plain] or _any_power_law(evidence, table, laws[0])
+    plain = [law for law in laws if law.is_plain]
+    if not plain and (laws[0].units or not laws[0].exact):
+        plain = _any_power_law(evidence, table, laws[0])
     if plain and not any(law.exact for law in laws):
         # By plain least squares, as people fit one, unless the noise is clearly of another kind.
         usual, own = (
@@ -52,7 +54,9 @@ def report(archive: Archive, rows: Sample, ranges: tuple[Interval, ...]) -> LawR
     disagreements = _disagreements(formulas, entry, rivals, rows.X) if best.terms else ()
     formulas[entry] = _allow_for_rivals(best, [formulas[k] for k in rivals])
     floor = float(evidence.floors[leader.floor] * evidence.family.unit) if leader.floor else None
-    return LawReport(tuple(formulas), entry, floor, ranges, disagreements)
+    unsound = archive.refused()
+    refused = write_up(unsound, archive.table, archive, rows) if unsound else None
+    return LawReport(tuple(formulas), entry, floor, ranges, disagreements, refused)
 
 
 def _text(formula: Formula) -> str:
@@ -64,8 +68,9 @@ def _select(archive: Archive) -> list[kernels.Skeleton]:
     """The best, its close rivals, the plain ones, and the front of accuracy against cost."""
     laws, shapes = [], dict[int, kernels.Skeleton]()
     for law in archive.offers():
-        # A shape comes again only with simpler exponents.
-        if law.shape not in shapes or law.cost < shapes[law.shape].cost - 1:
+        # A shape comes again only with simpler exponents. The plain one comes unsnapped.
+        first = shapes.get(law.shape)
+        if first is None or (law.cost < first.cost - 1 and not law.is_plain):
             shapes[law.shape] = law
             laws.append(law)
     best, front = laws[0], list[kernels.Skeleton]()
@@ -84,6 +89,8 @@ def _select(archive: Archive) -> list[kernels.Skeleton]:
             and (law.units <= 1 or len(best.nodes) == 1)
         ):
             sums.setdefault((law.units, law.is_plain), law)
+    if best.exact and not best.units:
+        return [best]
     if best.exact and len(best.nodes) == 1:  # which needs no rival with as many terms
         return [
             best,
@@ -98,8 +105,9 @@ def _any_power_law(
 ) -> list[kernels.Skeleton]:
     """Where no exponent pays for itself, the one that comes nearest."""
     sign = math.copysign(1, evidence.targets[0].mean())
-    smooth = np.flatnonzero(~evidence.family.flags).tolist()
-    starts = (power_law({i: 0.1}, sign, like.floor) for i in smooth)
+    flags = enumerate(evidence.family.flags.tolist())
+    powers = (Power(i, 1.0, True, False) if flag else Power(i, 0.1) for i, flag in flags)
+    starts = (power_law([power], sign, like.floor) for power in powers)
     laws = [
         law for law in map(table.refit, starts) if law.score < math.inf and table.is_regular(law)
     ]

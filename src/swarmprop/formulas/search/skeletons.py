@@ -29,8 +29,8 @@ def products_of(law: kernels.Skeleton) -> list[Product]:
     return [Product(*term[:3], tuple(Power(*p) for p in term[3])) for term in law.products]
 
 
-def power_law(powers: dict[int, float], sign: float, floor: int) -> kernels.Skeleton:
-    product = Product(0, sign, False, tuple(Power(*power) for power in powers.items()))
+def power_law(powers: list[Power], sign: float, floor: int) -> kernels.Skeleton:
+    product = Product(0, sign, False, tuple(powers))
     return kernels.Skeleton([("power", 0.0, False)], [product], floor, False)
 
 

@@ -102,8 +102,8 @@ def write(table: kernels.Table, law: kernels.Skeleton, family: Family) -> Sum:
 class _Writer:
     """Three fits lie behind a formula.
 
-    One frees every exponent, and gives their intervals. One holds the snapped exponents, and gives
-    the coefficients' intervals. The last, with every exponent rounded, gives the coefficients.
+    One frees every exponent, and gives the estimates. One holds the snapped exponents, and says
+    how far numbers may be rounded. The last, with every exponent rounded, gives the coefficients.
     """
 
     def __init__(
@@ -132,8 +132,9 @@ class _Writer:
         self.scales = [float(f"1e{round(log / math.log(10)) * vast}") for log in logs]
         self.logs = np.log(family.scale / self.scales)
         # And where an exponential could, its argument keeps a constant.
+        # That is a whole number, since SymPy would split a float off.
         self.shifts = [
-            -shortest(centre, 1) if function == "exp" and abs(centre) > MOST_LOG / 6 else 0.0
+            -float(round(centre)) if function == "exp" and abs(centre) > MOST_LOG / 6 else 0.0
             for function, centre, _ in self.nodes
         ]
 
@@ -218,16 +219,18 @@ class _Writer:
         if (k := held.places.get((t, COEFFICIENT))) is None:
             return Term(shortest(value, 1e-12 * abs(value)), factors)
         share = min(float(held.slack[k]) / (abs(held.products[t].coefficient) or 1e-300), 0.01)
-        estimate, slopes = self._coefficient(t, held.products, held.places)
-        reach = held.spread(slopes)[1]
-        # An exponent's error makes that of a coefficient in other units a matter of magnitude.
-        if any(power.free for power in held.products[t].powers):
-            ends = estimate * np.exp([-reach, reach])
-        else:
-            ends = estimate * np.array([1 - reach, 1 + reach])
         short = shortest(value, share * abs(value) * self.rounds)
         self.written[t] = product._replace(coefficient=product.coefficient * short / (value or 1))
-        return Term(short, factors, estimate, _interval(ends))
+        return Term(short, factors, *self._estimate(t, self.freed), self._estimate(t, held)[1])
+
+    def _estimate(self, t: int, fit: Estimates) -> tuple[float, Interval]:
+        estimate, slopes = self._coefficient(t, fit.products, fit.places)
+        reach = fit.spread(slopes)[1]
+        ends = np.array([1 - reach, 1 + reach])
+        # An exponent's error makes that of a coefficient in other units a matter of magnitude.
+        if any(power.free for power in fit.products[t].powers):
+            ends = np.exp([-reach, reach])
+        return float(np.nan_to_num(estimate)), _interval(estimate * ends)
 
     def _factor(self, t: int, power: Power) -> Factor:
         feature, exponent, odd, _ = power
