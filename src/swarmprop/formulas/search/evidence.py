@@ -17,8 +17,8 @@ from swarmprop.statistics.noise import GRAIN
 from swarmprop.statistics.outliers import MANY_COPIES
 from swarmprop.statistics.readings import Readings
 
-FLOOR_QUANTILES = (0.8, 0.4, 0.1, 0.02)  # of the targets' sizes
-RELATIVE_PRICE, FLOOR_PRICE = 0.5, 2.0  # in nats
+FLOOR_QUANTILES = (0.8, 0.5, 0.25, 0.1, 0.02)  # of the targets' sizes
+RELATIVE_PRICE, FLOOR_PRICE = 0.5, 3.0  # in nats
 COMPARED_ROWS, NEIGHBOURS, SIGNIFICANT = 600, 3, 3.0
 PROBES, WAVY = 96, 0.2
 FEWEST_ROWS = 30  # that a table is worth, however alike their errors

@@ -23,6 +23,7 @@ from swarmprop.formulas.search.skeletons import Power, line, power_law, products
 FEW_ROWS = (48, 64, 64, 96, 128, 192)
 BROOD = 48  # children in one generation
 SHORTEST_RUN, MOST_WORK = 0.01, 12.0
+BARREN_RUNS = 3  # in a row with no new form, after which sums of power laws are exhausted
 LEAST_RUNS = 4  # unless the law is exact
 SWARM = "pso(size=24, topology=ring, max_iter=30)+lm(max_iter=30)"
 POLISH = "lm(max_iter=10)"
@@ -95,6 +96,7 @@ class Search:
         archive = self.archive
         self._judge(self._first_laws(archive.table), thoroughly=True)
         self._judge(earlier)
+        known = [0] * BARREN_RUNS  # the number of forms after each run
         for number in count(1) if self.evidence.family.columns else ():
             left = self.end - self.spent
             if left <= 0 and (number > LEAST_RUNS or archive.leader.exact):
@@ -103,6 +105,9 @@ class Search:
             length = min(SHORTEST_RUN * (number & -number), max(left, SHORTEST_RUN / 2))
             self._evolve(length, first=number == 1)
             self.show(self)
+            known.append(len(archive.laws))
+            if known[-1] == known[-1 - BARREN_RUNS] and not self.evidence.family.functions:
+                break
         self._search_numbers(archive.leader, POLISH, archive.table)
         self._judge([archive.leader], thoroughly=True)
         archive.multiply_out()
@@ -117,7 +122,8 @@ class Search:
         """
         law, table = self.archive.leader, self.archive.table
         powers = [power for product in products_of(law) for power in product.powers]
-        odd = sum(p.free or p.exponent * 2 % 1 > 0 or abs(p.exponent) > 4 for p in powers)
+        unusual = [p.exponent * 2 % 1 > 0 or abs(p.exponent) > 4 for p in powers]
+        odd = sum(p.free or (u and not law.exact) for p, u in zip(powers, unusual, strict=True))
         odd += len(law.nodes) - 1
         work = 0.005 * math.exp(min(law.cost / 12 + odd / 2, 10)) if odd else 0.02 * (law.units > 3)
         if not law.exact:
@@ -168,7 +174,9 @@ class Search:
         rows = (
             rng.choice(len(evidence), size, replace=False) if size < len(evidence) else slice(size)
         )
-        only_sums = first or (len(leader.nodes) == 1 and rng.random() < 0.2)
+        only_sums = first or (
+            (len(leader.nodes) == 1 or self.archive.patterned) and rng.random() < 0.15
+        )
         # A target that changes sign is too rough under relative noise, until the law is near.
         floors = None if first or rng.random() < 0.6 else int(rng.integers(1, 3))
         table = evidence.table(rows, floors, only_sums)

@@ -85,7 +85,7 @@ def survey(
         near_zero > 0,
         flags > 0,
         designed,
-        () if designed else tuple(functions),
+        () if designed or limit == 1 else tuple(functions),
         settings.max_exponent,
         min(limit or kernels.MOST_TERMS, kernels.MOST_TERMS),
     )
