@@ -40,13 +40,13 @@ def main():
         for unit in ("sum", "product"):
             on_curve(name, unit)
 
-    heading("Laws with many valleys, at a fifth of the effort", "method", "right", "seconds a fit")
+    heading("Laws with many valleys, at a fifth of the effort", "method", "right")
     for method in ("lm(max_iter=30)", "auto"):
         runs = [(equation, seed) for equation in listed(VALLEYS) for seed in range(20)]
         found = [
             ours(equation, "clean", seed, method=method, effort=0.2) for equation, seed in runs
         ]
-        row(method, summary(found)[0], summary(found)[-1] / len(found))
+        row(method, summary(found)[0])
 
 
 if __name__ == "__main__":

@@ -127,6 +127,12 @@ def test_hidden_limits_the_product_units(rng):
     assert fit(X, y, hidden=1, effort=0.1).law().formula().is_power_sum
 
 
+def test_a_search_does_not_depend_on_what_was_left_in_memory():
+    train, *_ = sp.get_function("sines").draw(3)
+    runs = [fit(*train, hidden=4, n_jobs=threads).stages_ for threads in (1, 2, 1, 2)]
+    assert len({tuple(stage.fun for stage in stages) for stages in runs}) == 1
+
+
 def test_a_seed_gives_one_law_on_any_number_of_threads(rng):
     X, y = table(rng, "x*tanh(z) + 1/(x + z)", x=(1, 3), z=(0.2, 3))
     y += 0.01 * rng.standard_normal(200)

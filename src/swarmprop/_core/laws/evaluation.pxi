@@ -85,6 +85,7 @@ cdef void prepare(Work* w, const Data* data, double* memory) noexcept nogil:
         w.logs[f], w.signs[f] = data.logs + f * n, data.signs + f * n
     for f in range(NODES):
         w.logs[INPUTS + f], w.signs[INPUTS + f] = w.node_logs + f * n, w.node_signs + f * n
+    unweigh(w)
 
 
 cdef inline Mask smooth_inputs(const Data* data) noexcept nogil:

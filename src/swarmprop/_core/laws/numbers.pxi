@@ -24,7 +24,6 @@ cdef class Numbers:
         self.table, self.memory = table, new_vector(work_size(d.width) + 8)
         table.admit(&self.own, law)
         prepare(w, d, aligned(data(self.memory)))
-        unweigh(w)
         if not list_numbers(w, &self.own, False):
             raise ValueError(f"a law may have {NUMBERS} free numbers")
         self.places, self.bounds, self.values = [], [], new_vector(w.count)

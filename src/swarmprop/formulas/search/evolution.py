@@ -103,6 +103,7 @@ class Search:
                 break
             # Runs take Luby's lengths, 1, 2, 1, 4, 1, 2, 1, 8, as no one length suits all laws.
             length = min(SHORTEST_RUN * (number & -number), max(left, SHORTEST_RUN / 2))
+            length *= min(1, self.evidence.family.most_units / 4)
             self._evolve(length, first=number == 1)
             self.show(self)
             known.append(len(archive.laws))
