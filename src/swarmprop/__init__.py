@@ -14,10 +14,12 @@ from swarmprop.engine.population import Population
 from swarmprop.engine.result import Result, Stage, Step
 from swarmprop.engine.runner import run_stage
 from swarmprop.engine.schemes import parse_scheme
+from swarmprop.engine.scipy_method import scipy_method
 from swarmprop.functions.kinds import Curve, Landscape, get_function
 from swarmprop.problems.least_squares import LeastSquares
 from swarmprop.problems.network import Network
 from swarmprop.problems.problem import Problem
+from swarmprop.problems.space import Choice, Integer, Real
 from swarmprop.problems.training import Training
 from swarmprop.registry import PluginWarning, hookimpl
 
@@ -33,9 +35,11 @@ __version__ = "0.1.0"
 
 __all__ = [
     "SIMD",
+    "Choice",
     "Curve",
     "Diverged",
     "FormulaRegressor",
+    "Integer",
     "Landscape",
     "LeastSquares",
     "Network",
@@ -44,6 +48,7 @@ __all__ = [
     "PluginWarning",
     "Population",
     "Problem",
+    "Real",
     "Result",
     "Stage",
     "Step",
@@ -62,6 +67,7 @@ __all__ = [
     "primitives",
     "run_stage",
     "run_study",
+    "scipy_method",
 ]
 
 _ON_FIRST_USE = {

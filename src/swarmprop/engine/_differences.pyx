@@ -48,7 +48,8 @@ cdef class Differences:
         self.upper = vector(problem.upper, "upper", self.dim)
         origin, unit = origin_and_scale(problem.init)
         self.origin, self.unit = vector(origin, "origin", self.dim), vector(unit, "unit", self.dim)
-        self.free = np.flatnonzero(self.lower < self.upper)
+        smooth = True if problem.discrete is None else ~problem.discrete
+        self.free = np.flatnonzero((self.lower < self.upper) & smooth)
         self.finest, self.recheck = 1e-12, INFINITY
 
     cdef inline double reach(self, Py_ssize_t i, double at) noexcept:
@@ -68,6 +69,8 @@ cdef class Differences:
     def gradient(self, x, double value):
         if value == INFINITY:
             return np.full(self.dim, np.nan)
+        if not len(self.free):
+            return np.zeros(self.dim)
         slopes = self.forward(vector(x, "x", self.dim), value) if self.steps is None else None
         return self.central(x, value)[0] if slopes is None else slopes
 

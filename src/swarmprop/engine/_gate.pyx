@@ -56,6 +56,8 @@ cdef class Gate:
     cdef public list marks  # the iterations, last first, whose best points it keeps
     cdef readonly list snapshots
     cdef cnp.ndarray log
+    cdef bint rounds  # whether the problem has discrete variables
+    cdef public object memory  # the outermost gate's has the values at such a problem's points
 
     def __cinit__(self):
         self.best_fun, self.log, self.snapshots = INFINITY, new_matrix(32, LOGGED), []
@@ -69,6 +71,7 @@ cdef class Gate:
             raise RuntimeError("a gate cannot be used again")
         self.problem, self.parent, self.dim = problem, parent, problem.dim
         self.lower, self.upper = problem.lower, problem.upper
+        self.rounds = problem.discrete is not None
         if scale is not None:
             self.origin = vector(origin, "origin", self.dim)
             self.scale = vector(scale, "scale", self.dim)
@@ -183,16 +186,25 @@ cdef class Gate:
             x = clamp(x.copy(), self.lower, self.upper)
             if not inside(x, self.lower, self.upper):
                 raise Diverged("a point was not finite")
-        return x
+        return matrix(self.problem.legal(x), "x", -1, self.dim) if self.rounds else x
 
     def count(self, x, value):
         """Count one evaluation of an admitted point, and return its value as it ranks."""
         cdef double fun = number(value)
         x = vector(x, "x", self.dim)
-        self.count_rows(data(x), &fun, 1)
+        self.count_rows(data(x), &fun, 1, 1)
         return fun
 
-    cdef int count_rows(self, const double* x, double* fun, Py_ssize_t rows) except -1:
+    def recall(self, x, values):
+        """Take note of admitted points whose values are known, and cost nothing."""
+        x = matrix(x, "x", -1, self.dim)
+        values = vector(values, "values", len(x)).copy()
+        if len(x):
+            self.count_rows(data(x), data(values), len(x), 0)
+
+    cdef int count_rows(
+        self, const double* x, double* fun, Py_ssize_t rows, Py_ssize_t paid
+    ) except -1:
         cdef Py_ssize_t r, best = 0
         cdef Gate gate = self
         for r in range(rows):
@@ -202,8 +214,8 @@ cdef class Gate:
                 best = r
         point = None
         while gate is not None:
-            gate.nfev += rows
-            gate.pending += rows
+            gate.nfev += paid
+            gate.pending += paid
             if fun[best] < gate.best_fun or gate.best is None:
                 if point is None:
                     point = self.keep(x + best * self.dim)
@@ -257,6 +269,19 @@ cdef class Gate:
     cpdef score(self, x, cutoff=None):
         """`evaluate`, for (points, dim) in the problem's units."""
         x = self.admit(x)
+        cdef Gate whole = self
+        while self.rounds and whole.parent is not None:
+            whole = whole.parent
+        if whole.memory is None:
+            return self.pay(x, cutoff)
+        values = whole.memory.score(self, x)
+        if whole.halt is None and whole.memory.is_exhausted(whole.evals_left()):
+            whole.halt = "exhausted"
+        return values
+
+    cpdef pay(self, x, cutoff=None):
+        """`score` of admitted points, whether or not their values are known."""
+        x = matrix(x, "x", -1, self.dim)
         cdef Py_ssize_t r, points = len(x)
         cdef Py_ssize_t rows = <Py_ssize_t>min(points, self.evals_left())
         out = new_vector(points)
@@ -270,11 +295,11 @@ cdef class Gate:
         if cnp.PyArray_Check(values):
             values = vector(values, "the problem's values", rows)
             memcpy(data(out), data(values), rows * sizeof(double))
-            self.count_rows(data(x), data(out), rows)
+            self.count_rows(data(x), data(out), rows, rows)
             return out
         for r in range(rows):  # counted as they arrive, so that Ctrl-C loses none
             data(out)[r] = number(next(values))
-            self.count_rows(data(x) + r * self.dim, data(out) + r, 1)
+            self.count_rows(data(x) + r * self.dim, data(out) + r, 1, 1)
             if self.out_of_time() and self.problem.lazy:
                 break
         return out

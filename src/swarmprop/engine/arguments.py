@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -12,43 +12,76 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from swarmprop._types import Floats
-from swarmprop.checks import Seed, check_flag, check_integer, refuse
+from swarmprop.checks import Seed, as_floats, check_flag, check_integer, refuse
 from swarmprop.engine.optimizer import Optimizer, name_of
+from swarmprop.engine.population import Population
 from swarmprop.problems.box import read_bounds, start_box
-from swarmprop.problems.function import Function
+from swarmprop.problems.function import Calls, Function
 from swarmprop.problems.least_squares import LeastSquares
 from swarmprop.problems.problem import Problem
+from swarmprop.problems.space import Space, read_integrality, widen
 
 if TYPE_CHECKING:
     from swarmprop.problems.journal import Journal
 
 MAX_WORKERS = 1024
+LEAST_INTEGERS = 5  # that searches start within, on an open side
 
 
 def read_problem(
-    function: Callable[[Floats], Any] | Problem,
+    function: Callable[..., Any] | Problem,
     bounds: Any,
-    starts: Floats | None,
-    vectorized: bool,
-    jac: Callable[[Floats], ArrayLike] | None,
-) -> Problem:
+    x0: Any = None,
+    jac: Any = None,
+    args: Any = (),
+    vectorized: bool = False,
+    integrality: Any = None,
+) -> tuple[Problem, Floats | None]:
+    """The problem, and the starts in its coordinates."""
     check_flag("minimize", "vectorized", vectorized)
+    jac, args = None if jac is False else jac, args if isinstance(args, tuple) else (args,)
     if isinstance(function, LeastSquares):
         for name, own, given in (("bounds", function.bounds, bounds), ("jac", function.jac, jac)):
             if own is not None and given is not None:
                 raise ValueError(f"minimize: {name} is given here and in LeastSquares; keep one")
-        if vectorized:
-            raise ValueError("minimize: LeastSquares takes one point at a time, and not vectorized")
+        if vectorized or jac is True:
+            raise ValueError(
+                "minimize: LeastSquares takes one point at a time, and returns residuals alone; "
+                "it cannot be vectorized, or have jac=True"
+            )
         bounds, jac = function.bounds if bounds is None else bounds, jac or function.jac
-    if isinstance(function, Problem) and bounds is None and jac is None and not vectorized:
-        return function
+    plain = bounds is not None or jac is not None or vectorized or args or integrality is not None
+    if isinstance(function, Problem) and not plain:
+        return function, None if x0 is None else read_points(x0, function, "x0")
     if isinstance(function, Problem) and not callable(function):
         raise ValueError(
-            "minimize: bounds, jac and vectorized are for plain functions; "
+            "minimize: bounds, jac, args, integrality and vectorized are for plain functions; "
             f"a {type(function).__name__} has its own"
         )
     if not callable(function):
         refuse("minimize", "the first argument", "a function or a Training", function)
+    if not (jac is None or callable(jac) or (jac is True and not vectorized)):
+        raise ValueError(
+            "jac must be a function of one point, None, or True if the function takes one point "
+            f"and returns (value, gradient), got {jac!r}"
+        )
+    calls = Calls(function, jac, args, vectorized)
+    if isinstance(bounds, Mapping):
+        if jac is not None or vectorized or integrality is not None:
+            raise ValueError("minimize: named variables take no jac, vectorized or integrality")
+        problem = _in_space(calls, Space(bounds))
+    else:
+        problem = _in_box(calls, bounds, x0, integrality)
+    return problem, None if x0 is None else read_points(x0, problem, "x0")
+
+
+def _in_space(calls: Calls, space: Space) -> Function:
+    box, discrete = widen(space.bounds, space.discrete), space.discrete
+    return Function(calls._replace(space=space), box, box, discrete if discrete.any() else None)
+
+
+def _in_box(calls: Calls, bounds: Any, x0: Any, integrality: Any) -> Function:
+    starts = None if x0 is None else np.atleast_2d(as_floats("x0", x0))
     if starts is None and bounds is None:
         raise ValueError("minimize: give bounds, with a pair per variable, or a start x0")
     if starts is not None and (
@@ -61,19 +94,45 @@ def read_problem(
             "minimize: every variable is fixed, since its two bounds are equal. bounds takes a "
             "(lower, upper) pair per variable, and not all lower bounds and then all upper ones"
         )
-    return Function(function, box, start_box(box, starts), vectorized, jac)
+    discrete = read_integrality(False if integrality is None else integrality, len(box))
+    if not discrete.any():
+        return Function(calls, box, start_box(box, starts), None)
+    box = widen(box, discrete)
+    init = np.where(
+        discrete[:, None], start_box(box, starts, LEAST_INTEGERS), start_box(box, starts)
+    )
+    return Function(calls, box, init, discrete)
 
 
-def read_starts(points: Floats, problem: Problem) -> Floats:
+def read_points(given: Any, problem: Problem, what: str) -> Floats:
+    """The user's points, in the coordinates of the search."""
+    if isinstance(problem, Function) and problem.calls.space:
+        return problem.calls.space.rows(given, what)
+    points = np.atleast_2d(as_floats(what, given))
     starts = problem.to_search(points)
     if starts.ndim != 2 or starts.shape[1] != problem.dim:
         wanted = len(problem.to_user(np.zeros(problem.dim)))
-        raise ValueError(f"x0 must have {wanted} variables, got shape {points.shape}")
-    allowed = np.isfinite(starts) & (problem.lower <= starts) & (starts <= problem.upper)
-    for point, i in np.argwhere(~allowed):
-        span = f"finite and within [{problem.lower[i]}, {problem.upper[i]}]"
-        refuse("minimize", f"variable {i} of x0", span, float(starts[point, i]))
+        raise ValueError(f"{what} must have {wanted} variables, got shape {points.shape}")
+    lower, upper = problem.legal(problem.bounds.T)
+    for point, i in np.argwhere(~(np.isfinite(starts) & (lower <= starts) & (starts <= upper))):
+        span = f"finite and within [{lower[i]}, {upper[i]}]"
+        refuse("minimize", f"variable {i} of {what}", span, float(starts[point, i]))
     return starts
+
+
+def read_known(known: Any, problem: Problem) -> Population | None:
+    """A value that is not finite is that of a failed experiment."""
+    if not (isinstance(known, tuple | list) and len(known) == 2):
+        refuse("minimize", "known", "a pair of points and their values", known)
+    values = np.atleast_1d(as_floats("the values of known", known[1]))
+    if not values.size and not len(known[0]):
+        return None
+    x = read_points(known[0], problem, "known")
+    if values.shape != (len(x),):
+        raise ValueError(f"minimize: known has {len(x)} points, but values of shape {values.shape}")
+    for point, i in np.argwhere(problem.legal(x) != x):
+        refuse("minimize", f"variable {i} of known", "a whole number", float(x[point, i]))
+    return Population(problem.legal(x).copy(), np.where(np.isfinite(values), values, np.inf))
 
 
 def read_marks(snapshots: ArrayLike) -> list[int]:

@@ -10,9 +10,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from swarmprop._types import Floats
-from swarmprop.checks import Seed, as_floats, read_seed, refuse
-from swarmprop.engine.arguments import check_needs, equip, read_marks, read_problem, read_starts
+from swarmprop.checks import Seed, read_seed, refuse
+from swarmprop.engine.arguments import check_needs, equip, read_known, read_marks, read_problem
 from swarmprop.engine.defaults import default_for_noise, default_run
 from swarmprop.engine.limits import Limits, read_limits
 from swarmprop.engine.optimizer import Optimizer
@@ -25,12 +24,15 @@ from swarmprop.problems.problem import Problem
 
 
 def minimize(
-    function: Callable[[Floats], Any] | Problem,
+    function: Callable[..., Any] | Problem,
     bounds: Any = None,
     *,
     method: str | Optimizer | None = "auto",
-    x0: ArrayLike | None = None,
-    jac: Callable[[Floats], ArrayLike] | None = None,
+    x0: Any = None,
+    args: Any = (),
+    jac: Callable[..., ArrayLike] | bool | None = None,
+    integrality: ArrayLike | None = None,
+    known: tuple[Any, ArrayLike] | None = None,
     vectorized: bool = False,
     noisy: bool | Literal["auto"] = "auto",
     max_evals: int | None = None,
@@ -55,11 +57,16 @@ def minimize(
 
     Args:
         function: A function of one point, or a problem such as ``Training``.
-        bounds: One (lower, upper) pair per variable; None or infinity leaves a side open.
+        bounds: One (lower, upper) pair per variable; None or infinity leaves a side open. Or a dict
+            of names and ``Real``, ``Integer``, ``Choice`` or pairs; every point is then a dict.
         method: A scheme such as ``"pso(size=40)+backprop"``, or an optimizer. "auto" is
             a portfolio on a function, and a swarm then a descent on a network.
         x0: A point, or (points, dim), to hand to the first stage.
-        jac: The function's gradient at one point. Without it, finite differences are taken.
+        args: Further arguments for the function and ``jac``.
+        jac: The function's gradient at one point, or True if the function returns (value,
+            gradient). Without it, finite differences are taken.
+        integrality: For each variable, whether it takes whole numbers alone.
+        known: Points and their values, which are there already and cost nothing.
         vectorized: Call the function with (points, dim), for one value per point.
         noisy: Whether the function gives other values at the same point. The result is then
             chosen and measured by averaging. "auto" spends two evaluations or so on finding out.
@@ -77,8 +84,8 @@ def minimize(
         journal: A file that records each evaluation, so that a killed run, started again,
             does not repeat them.
     """
-    starts = None if x0 is None else np.atleast_2d(as_floats("x0", x0))
-    problem = read_problem(function, bounds, starts, vectorized, jac)
+    problem, starts = read_problem(function, bounds, x0, jac, args, vectorized, integrality)
+    measured = None if known is None else read_known(known, problem)
     limits = Limits(
         **read_limits(
             "minimize",
@@ -98,8 +105,6 @@ def minimize(
     check_needs(optimizer, problem)
     if callback is not None and not callable(callback):
         refuse("minimize", "callback", "a function", callback)
-    if starts is not None:
-        starts = read_starts(starts, problem)
 
     if isinstance(noisy, str) and noisy == "auto":
         is_noisy = False if problem.trusted else None
@@ -112,13 +117,23 @@ def minimize(
     with ExitStack() as stack:
         problem, record = equip(problem, workers, journal, label, seed, stack)
         show = follow_run(stack.enter_context(progress_bar())) if progress else None
-        search = Search(problem, optimizer, for_noise, limits, is_noisy, marks, callback, show)
+        confirm = record.confirm if record else None
+        search = Search(
+            problem,
+            optimizer,
+            for_noise,
+            limits,
+            is_noisy,
+            marks,
+            callback,
+            show,
+            measured,
+            confirm,
+        )
         if record is None:
             return search.run(starts, read_seed("minimize", seed))
         try:
-            result = search.run(starts, record.rng, record.known)
+            return search.run(starts, record.rng, record.known)
         except Diverted:
             record.begin_leg()
-            result = search.run(starts, record.rng, record.known)
-        record.confirm(result.x)
-        return result
+            return search.run(starts, record.rng, record.known)

@@ -16,6 +16,7 @@ import numpy as np
 
 from swarmprop._types import Floats
 from swarmprop.engine._gate import Stop
+from swarmprop.engine.memory import forgetting
 from swarmprop.engine.objective import Objective
 from swarmprop.engine.population import Population
 from swarmprop.engine.result import Estimate
@@ -93,7 +94,7 @@ class NoiseWatch:
         """Evaluate the best point again, and return that reading if it shows noise."""
         whole, repeat = self.whole, None
         x, before = whole.best, whole.best_fun
-        with self._unhindered():
+        with self._unhindered(), forgetting(whole):
             if x is self.recorded and stage is not None:  # another point takes its place
                 x = whole.problem.sample(1, np.random.default_rng(whole.nfev))[0]
                 (before,) = whole.score(x[None]).tolist()
@@ -117,7 +118,7 @@ class NoiseWatch:
 
     def _expect_noise(self) -> None:
         whole = self.whole
-        whole.run.noisy, self.looking = True, False
+        whole.run.noisy, whole.memory, self.looking = True, None, False
         if self.budget < math.inf:
             whole.max_evals = self.budget - _held(self.budget)
         whole.max_time = (1 - HELD_SHARE) * self.time

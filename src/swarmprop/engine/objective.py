@@ -13,6 +13,7 @@ from swarmprop.checks import as_floats
 from swarmprop.engine._differences import Differences, along_each, score_all
 from swarmprop.engine._gate import Diverged, Gate
 from swarmprop.engine.limits import Limits
+from swarmprop.engine.memory import forgetting
 from swarmprop.engine.population import Population
 from swarmprop.engine.run import Run
 from swarmprop.problems.function import Function
@@ -141,7 +142,7 @@ class Objective(Gate):
         twice that where the function's resolution calls for central ones.
         """
         point = self._admit_for("gradient", x)
-        if self.problem.exact_gradient:
+        if self.problem.exact_gradient and not self._is_lattice():
             value, gradient = self.problem.gradient(point)
             return self.count(point, value), self.units.slopes(gradient)
         best, value = self.best, self.best_fun
@@ -155,6 +156,10 @@ class Objective(Gate):
         else:
             (value,) = self.score(point[None]).tolist()
         return value, self.units.slopes(self._differenced().gradient(point, value))
+
+    def _is_lattice(self) -> bool:
+        """Whether no variable is real, so that every slope is zero and needs no call."""
+        return self.problem.discrete is not None and bool(self.problem.discrete.all())
 
     def _differenced(self) -> Differences:
         self._differences = self._differences or Differences(self)
@@ -180,7 +185,7 @@ class Objective(Gate):
         else:
             # The residuals come from the points that the gradient of their sum is taken from.
             assert isinstance(self.problem, Function)
-            with self.problem.keeping() as kept:
+            with self.problem.keeping() as kept, forgetting(self.whole):
                 (value,) = score_all(self, point[None]).tolist()
                 self._differenced().gradient(point, value)
             _, gradient, hessian = gauss_newton(kept[0][1], jacobian_from(kept))

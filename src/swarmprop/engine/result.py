@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,6 +30,7 @@ MESSAGES = {
         "stopped where it could not go on, but a point close by is clearly lower; "
         "check any jac, or try the default method"
     ),
+    "exhausted": "evaluated every point of the space",
     "stalled": "kept iterating without evaluating anything",
 }
 
@@ -61,7 +63,10 @@ class Stage:
 class Result:
     """The best point that was found, and how the run went.
 
+    As with SciPy's, ``result["x"]`` is ``result.x``.
+
     Attributes:
+        x: An array, or for a space of named variables a dict.
         fun: The value at ``x``. For a noisy function, the mean of new readings there.
         fun_error: The standard error of ``fun``, which is 0 for a function without noise.
         population: What the last stage would hand over, best first.
@@ -75,7 +80,7 @@ class Result:
         snapshots: The best point so far after each iteration that was asked for and reached.
     """
 
-    x: Floats
+    x: Any
     fun: float
     fun_error: float
     population: Population
@@ -90,11 +95,27 @@ class Result:
     history_nfev: Indices
     history_time: Floats
     history_stage: NDArray[np.str_]
-    snapshots: dict[int, Floats]
+    snapshots: dict[int, Any]
+
+    def keys(self) -> list[str]:
+        return [field.name for field in fields(self)]
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self:
+            raise KeyError(name)
+        return getattr(self, name)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.keys()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.keys())
 
     def __repr__(self) -> str:
         names = "+".join(dict.fromkeys(stage.name for stage in self.stages))
-        x = np.array2string(self.x, precision=6, threshold=12, prefix="    x: ")
+        x = str(self.x)
+        if not isinstance(self.x, dict):
+            x = np.array2string(self.x, precision=6, threshold=12, prefix="    x: ")
         cost = f"{self.nfev:,} evaluations, {self.nit:,} iterations and {self.time:.3g} s"
         fun = f"{self.fun:.6g} +- {self.fun_error:.2g}" if self.fun_error else f"{self.fun:.10g}"
         lines = [self.message, f"fun: {fun}", f"  x: {x}", f" by: {names}, in {cost}"]
@@ -112,7 +133,7 @@ class Result:
 class Step:
     """What a callback sees after each iteration: the best so far, and the counts."""
 
-    x: Floats
+    x: Any
     fun: float
     nfev: int
     nit: int

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -87,5 +87,5 @@ class Run:
         )
 
 
-def _shown(whole: Gate, x: Floats | None) -> Floats:
+def _shown(whole: Gate, x: Floats | None) -> Any:
     return whole.problem.to_user(np.full(whole.dim, np.nan) if x is None else x)

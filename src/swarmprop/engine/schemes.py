@@ -31,8 +31,14 @@ def parse_scheme(scheme: str | Optimizer) -> Optimizer:
     try:
         tree = ast.parse(" ".join(scheme.splitlines()).strip(), mode="eval")
     except (SyntaxError, ValueError, RecursionError, MemoryError):
-        raise ValueError(f"cannot read the scheme {scheme!r}; write it like {EXAMPLE}") from None
+        raise ValueError(f"cannot read the scheme {scheme!r}; {_hint()}") from None
     return _build(tree.body, 1)
+
+
+def _hint() -> str:
+    """For a name from another library too, such as L-BFGS-B."""
+    names = ", ".join(sorted(installed().entries["optimizer"]))
+    return f"write it like {EXAMPLE}. The optimizers are {names}"
 
 
 def _build(node: ast.expr, depth: int) -> Optimizer:
@@ -48,7 +54,7 @@ def _build(node: ast.expr, depth: int) -> Optimizer:
         case ast.Call(func=ast.Name(id=name), args=arguments, keywords=keywords):
             first = _construct(name, arguments, keywords, depth)
         case _:
-            raise ValueError(f"a scheme has only names, options and +, as in {EXAMPLE}")
+            raise ValueError(f"a scheme has only names, options and +; {_hint()}")
     return Chain((first, *reversed(later))) if later else first
 
 

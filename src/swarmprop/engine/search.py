@@ -13,6 +13,7 @@ from swarmprop._types import Floats
 from swarmprop.engine._gate import Gate, Stop
 from swarmprop.engine.convergence import refutes_convergence
 from swarmprop.engine.limits import Limits
+from swarmprop.engine.memory import Memory
 from swarmprop.engine.noise import NoiseWatch
 from swarmprop.engine.objective import Objective
 from swarmprop.engine.optimizer import Optimizer
@@ -24,10 +25,15 @@ from swarmprop.engine.schemes import parse_scheme
 from swarmprop.problems.function import most_repeated
 from swarmprop.problems.problem import Problem
 
+SWEPT_AT_ONCE = 16
+
 
 @dataclass(frozen=True)
 class Search:
-    """``for_noise`` is a scheme that takes the optimizer's place once the function proves noisy."""
+    """``for_noise`` is a scheme that takes the optimizer's place once the function proves noisy.
+
+    ``measured`` has the user's own readings, which cost nothing. ``confirm`` is given the result.
+    """
 
     problem: Problem
     optimizer: Optimizer
@@ -37,6 +43,8 @@ class Search:
     marks: list[int] | None
     callback: Callable[[Step], object] | None
     show: Callable[[Gate, Gate, str], None] | None
+    measured: Population | None
+    confirm: Callable[[Floats], None] | None
 
     def run(
         self,
@@ -51,14 +59,26 @@ class Search:
         whole.marks = None if self.marks is None else self.marks.copy()
         if self.callback or self.show:
             whole.observer = run.observe
-        recorded = None
+        recorded, noisy = None, self.noisy
         if known is not None:
             whole.population, recorded = _adopt(whole, Population(*known)), most_repeated(*known)
-        watch = NoiseWatch(whole, self.noisy, self.for_noise is not None, recorded)
+        if measured := self.measured:
+            whole.recall(measured.x, measured.fun)
+            whole.population = measured.join(whole.population) if whole.population else measured
+            recorded = recorded or most_repeated(measured.x, measured.fun)
+        if problem.discrete is not None:
+            whole.memory = Memory(problem)
+            if whole.population:
+                whole.memory.keep(whole.population.x, whole.population.fun)
+            # The look for noise would call the function twice at one discrete point.
+            noisy = False if noisy is None and not recorded and problem.discrete.all() else noisy
+        watch = NoiseWatch(whole, noisy, self.for_noise is not None, recorded)
         try:
             with suppress(Stop):
                 _evaluate_starts(whole, starts)
             self._explore(whole, watch, rng)
+            with suppress(Stop):
+                _sweep(whole)
             status = _verdict(whole)
             estimate = watch.conclude(whole.population)
         except KeyboardInterrupt:
@@ -71,6 +91,8 @@ class Search:
         if estimate is None:
             x = np.full(whole.dim, np.nan) if whole.best is None else whole.best
             estimate = Estimate(x, whole.best_fun, 0.0)
+        if self.confirm:
+            self.confirm(estimate.x)
         return run.result(whole, status, estimate, limits.target, hand_over(whole, not run.noisy))
 
     def _explore(self, whole: Objective, watch: NoiseWatch, rng: np.random.Generator) -> None:
@@ -94,12 +116,23 @@ class Search:
 
 def _evaluate_starts(whole: Objective, starts: Floats | None) -> None:
     known = whole.population
+    starts = None if starts is None else whole.problem.legal(starts)
     if starts is not None and known:
         paid = {point.tobytes() for point in known.x}
         starts = starts[[point.tobytes() not in paid for point in starts]]
     if starts is not None:
         given = Population(starts, whole.evaluate(starts))
         whole.population = given.join(known) if known else given
+
+
+def _sweep(whole: Objective) -> None:
+    """Where a scheme has ended with enough budget to finish a small discrete space, finish it."""
+    if whole.memory is None or not whole.memory.can_finish(whole.evals_left()):
+        return
+    unseen = whole.memory.unseen()
+    for first in range(0, len(unseen), SWEPT_AT_ONCE):
+        whole.halt = None if whole.halt == "exhausted" else whole.halt
+        whole.score(unseen[first : first + SWEPT_AT_ONCE])
 
 
 def _adopt(whole: Objective, known: Population) -> Population:
@@ -113,6 +146,8 @@ def _verdict(whole: Objective) -> str:
     stages = whole.run.stages
     status = whole.stop_reason() or (stages[-1].status if stages else "converged")
     if status != "converged" or whole.problem.trusted or whole.best_fun == math.inf:
+        return status
+    if whole.problem.discrete is not None and whole.problem.discrete.all():
         return status
     try:
         if not refutes_convergence(whole):

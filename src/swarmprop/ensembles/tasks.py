@@ -97,14 +97,15 @@ class Task:
             short = self._descent(rows, SHORT)
             several = f"refine({short}, best={starts})+" if starts > 1 else ""
             scheme = f"pso(size=20, topology=ring, max_iter=10)+{several}{scheme}"
-        return self.trainer.explore(self.problem(rows, decay), scheme).x
+        return np.asarray(self.trainer.explore(self.problem(rows, decay), scheme).x)
 
     def refine(self, rows: Sample, decay: Floats, weights: Floats, effort: float = 1) -> Floats:
         iterations = round(effort * self._iterations(rows) * min(1, MANY_ROWS / len(rows)))
         iterations = max(iterations, 1 if len(rows) > VERY_MANY_ROWS else 3)
-        return self.trainer.refine(
+        found = self.trainer.refine(
             self.problem(rows, decay), self._descent(rows, iterations), weights
-        ).x
+        )
+        return np.asarray(found.x)
 
     def starts(self, rows: Sample) -> int:
         """How many short descents an exploration can afford."""

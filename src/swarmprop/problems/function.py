@@ -6,14 +6,15 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from swarmprop._types import Floats
+from swarmprop._types import Flags, Floats
 from swarmprop.checks import as_floats, as_number
 from swarmprop.problems.least_squares import LeastSquares, SumOfSquares, gauss_newton
 from swarmprop.problems.problem import Problem
+from swarmprop.problems.space import Space
 
 Arrivals = Iterator[tuple[int, float]]  # rows and their values, as each is finished
 
@@ -35,24 +36,44 @@ def most_repeated(x: Floats, values: Floats) -> tuple[Floats, Floats] | None:
     return np.frombuffer(point), np.array(most)
 
 
+class Calls(NamedTuple):
+    """How to call the user's function. With ``jac`` True, it returns its gradient too."""
+
+    function: Callable[..., Any]
+    jac: Callable[..., Any] | Literal[True] | None = None
+    args: tuple[Any, ...] = ()
+    vectorized: bool = False
+    space: Space | None = None
+
+
 class Function(Problem):
     """The function only ever sees copies, so it may change or keep its argument."""
 
-    def __init__(
-        self,
-        function: Callable[[Floats], Any],
-        bounds: Floats,
-        init: Floats,
-        vectorized: bool,
-        jac: Callable[[Floats], Any] | None,
-    ) -> None:
-        if jac is not None and not callable(jac):
-            raise ValueError(f"jac must be a function of one point, or None, got {jac!r}")
+    def __init__(self, calls: Calls, bounds: Floats, init: Floats, discrete: Flags | None) -> None:
         super().__init__(bounds, init)
-        self.function, self.vectorized, self.jac = function, vectorized, jac
-        self.exact_gradient, self.lazy = jac is not None, not vectorized
-        self.has_residuals = isinstance(function, LeastSquares)
+        self.calls, self.discrete = calls, discrete
+        self.exact_gradient, self.lazy = calls.jac is not None, not calls.vectorized
+        self.has_residuals = isinstance(calls.function, LeastSquares)
         self.kept: list[tuple[Floats, Any]] | None = None
+        self._plain = calls.jac is not True and not calls.args and calls.space is None
+        self._returned: tuple[bytes, Any] = b"", None  # the last point and gradient, from one call
+
+    def to_user(self, x: Floats) -> Any:
+        if (space := self.calls.space) is None:
+            return super().to_user(x)
+        return space.point(x) if x.ndim == 1 else [space.point(point) for point in x]
+
+    def _call(self, x: Floats) -> Any:
+        """On one point, or on several if the function is vectorized."""
+        value = self.calls.function(self.to_user(x), *self.calls.args)
+        if self.calls.jac is not True:
+            return value
+        if not (isinstance(value, tuple | list) and len(value) == 2):
+            raise ValueError(
+                f"with jac=True the function must return (value, gradient), got {value!r}"
+            )
+        self._returned = x.tobytes(), value[1]
+        return value[0]
 
     def lacks(self, capability: str) -> str | None:
         if capability != "least_squares":
@@ -80,9 +101,9 @@ class Function(Problem):
             yield value
 
     def _values(self, x: Floats) -> Floats | Iterator[float]:
-        if not self.vectorized:
-            return map(self.function, x.copy())
-        values = as_floats("the function's result", self.function(x.copy()))
+        if not self.calls.vectorized:
+            return map(self.calls.function, x.copy()) if self._plain else map(self._call, x)
+        values = as_floats("the function's result", self._call(x))
         if values.shape not in ((len(x),), (len(x), 1)):
             raise ValueError(
                 f"a vectorized function given shape {x.shape} must return shape "
@@ -95,13 +116,18 @@ class Function(Problem):
         return enumerate(values if self.has_residuals else map(as_number, values))
 
     def slope(self, x: Floats) -> Floats:
-        assert self.jac is not None
-        gradient = as_floats("jac's result", self.jac(x.copy()))
+        if callable(jac := self.calls.jac):
+            self._returned = x.tobytes(), jac(x.copy(), *self.calls.args)
+        elif self._returned[0] != x.tobytes():
+            self._call(x)
+        gradient = as_floats("jac's result", self._returned[1])
         if self.has_residuals:
             if gradient.shape[1:] != (self.dim,) and (gradient.ndim, self.dim) != (1, 1):
                 raise ValueError(f"jac must return (residuals, {self.dim}), got {gradient.shape}")
         elif gradient.size != self.dim:
             raise ValueError(f"jac must return shape ({self.dim},), got shape {gradient.shape}")
+        if self.discrete is not None:  # along which no descent can move
+            gradient = np.where(self.discrete, 0.0, gradient.reshape(-1, self.dim))
         return gradient.flatten()
 
     def gradient(self, x: Floats) -> tuple[float, Floats]:
@@ -120,11 +146,14 @@ class Wrapper(Function):
     """Gets another function's values by some other route, perhaps out of order."""
 
     def __init__(self, inner: Function) -> None:
-        super().__init__(inner.function, inner.bounds, inner.init, inner.vectorized, inner.jac)
+        super().__init__(inner.calls, inner.bounds, inner.init, inner.discrete)
         self.inner, self.lazy = inner, inner.lazy
 
     def arrivals(self, x: Floats) -> Arrivals:
         raise NotImplementedError
+
+    def slope(self, x: Floats) -> Floats:
+        return self.inner.slope(x)
 
     def _values(self, x: Floats) -> Iterator[float]:
         """In order, so that ties go the same way as in a plain run."""

@@ -60,7 +60,9 @@ class Journal(Wrapper):
     def __init__(self, inner: Function, file: BinaryIO, path: Path) -> None:
         super().__init__(inner)
         self.file, self.path = file, path
-        self.code = Reach(_is_users, NOISE).digest((inner.function, inner.jac))
+        function, jac, args, _, space = inner.calls
+        variables = [(name, vars(each)) for name, each in space.variables.items()] if space else []
+        self.code = Reach(_is_users, NOISE).digest((function, jac, *args, *variables))
         self.codes: set[str] = set()  # of the functions that have written to it
         self.records: list[tuple[str, Floats, Any]] = []  # as it was opened: kind, point, answer
         self.leg, self.leg_start = 0, 0  # its number, and its first record

@@ -50,9 +50,9 @@ class LeastSquares:
         jac: The derivatives at one point, as (residuals, variables). Without it, differences.
     """
 
-    residuals: Callable[[Floats], ArrayLike]
+    residuals: Callable[..., ArrayLike]
     bounds: Any = None
-    jac: Callable[[Floats], ArrayLike] | None = None
+    jac: Callable[..., ArrayLike] | None = None
 
     def __post_init__(self) -> None:
         if not callable(self.residuals):
@@ -61,8 +61,8 @@ class LeastSquares:
             allowed = "a list with a (lower, upper) pair per variable, not SciPy's two lists"
             refuse("LeastSquares", "bounds", allowed, self.bounds)
 
-    def __call__(self, x: ArrayLike) -> SumOfSquares:
-        return SumOfSquares(self.residuals(as_floats("x", x)))
+    def __call__(self, x: Any, *args: Any) -> SumOfSquares:
+        return SumOfSquares(self.residuals(x if isinstance(x, dict) else as_floats("x", x), *args))
 
 
 def gauss_newton(value: SumOfSquares, jacobian: Floats) -> tuple[float, Floats, Floats]:

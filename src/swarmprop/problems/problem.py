@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from swarmprop._types import Floats
+from swarmprop._types import Flags, Floats
 from swarmprop.checks import check_choice
 from swarmprop.primitives import fill_uniform
 from swarmprop.problems.box import frozen
@@ -37,6 +37,8 @@ class Problem:
     trusted = False
     #: Whether its variables may be in any units. If not, optimizers see them as they are.
     has_units = True
+    #: Which variables take whole numbers alone, or None if none does.
+    discrete: Flags | None = None
     #: The least value, if it is known.
     minimum: float | None = None
 
@@ -96,10 +98,14 @@ class Problem:
         low, high = self.init.T
         return fill_uniform(np.empty((count, self.dim)), low, high, rng)
 
+    def legal(self, x: Floats) -> Floats:
+        """With the discrete variables rounded, and no negative zero among them."""
+        return x if self.discrete is None else np.where(self.discrete, np.rint(x) + 0.0, x)
+
     def to_search(self, points: Floats) -> Floats:
         """The part of the user's points that the search covers."""
         return points
 
     def to_user(self, x: Floats) -> Floats:
         """A point of the search, or a row for each of several, as the user sees it, in a copy."""
-        return x.copy()
+        return self.legal(x).copy()

@@ -23,6 +23,9 @@ class OnWorkers(Wrapper):
         self.pool, self.lazy = pool, False
 
     def arrivals(self, x: Floats) -> Arrivals:
+        if len(x) == 1 and self.calls.jac is True:  # its gradient may be wanted next, and here
+            yield from self.inner.arrivals(x)
+            return
         rows = {self.pool.submit(_evaluate, x[row : row + 1].copy()): row for row in range(len(x))}
         for future in as_completed(rows):
             yield rows[future], future.result()

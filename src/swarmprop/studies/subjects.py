@@ -52,7 +52,7 @@ class Plain:
     minimum: float | None
 
     def instance(self, seed: int, solve_output: bool) -> Instance:
-        problem = read_problem(self.function, self.bounds, None, False, None)
+        problem = read_problem(self.function, self.bounds)[0]
         problem.minimum = self.minimum
         return Instance(problem)
 

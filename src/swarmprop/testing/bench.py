@@ -38,7 +38,7 @@ def suitable(optimizer: Optimizer, problems: Iterable[Problem]) -> Iterator[Prob
 def on_function(
     bounds: Any = ((-5, 5),) * 3, function: Callable[[Floats], float] = bowl
 ) -> Problem:
-    return read_problem(function, bounds, None, False, None)
+    return read_problem(function, bounds)[0]
 
 
 def usual(optimizer: Optimizer) -> Problem:
