@@ -223,6 +223,34 @@ cdef void fix_phase(const Data* data, Law* law, int j) noexcept nogil:
     rescale_users(law, j, 0, quarters >= 2)
 
 
+cdef void take_in_signs(const Data* data, Law* law, int j) noexcept nogil:
+    """Make g(x) of sign(x)*g(abs(x)), for an odd function g of one product."""
+    cdef int f, t = sole_user(law, j)
+    if t < 0 or count_terms(law, j) > 1 or not is_odd(law.term[t].power[INPUTS + j]):
+        return
+    cdef Term* user = &law.term[t]
+    cdef Term* inner = &law.term[first_term(law, j)]
+    cdef Mask rest = user.odd & inner.uses & data.negative & data.positive
+    if inner.odd:  # sign(x)*abs(g(x)) is the same, where g keeps its argument's sign
+        if rest == inner.odd and members(rest) == 1 and law.function[j] != SIN:
+            f = pop(&rest)
+            if user.power[f] == 0 and not user.odd & node_bit(j):
+                remove_factor(user, f)
+                user.odd |= node_bit(j)
+                user.coefficient *= math.copysign(1, inner.coefficient)
+        return
+    if inner.coefficient < 0 and not user.odd & node_bit(j):
+        return
+    if law.function[j] == SIN and not user.odd & node_bit(j):  # which may be its magnitude
+        return
+    while rest:
+        f = pop(&rest)
+        if is_odd(inner.power[f]) and user.power[f] == 0:
+            remove_factor(user, f)
+            inner.odd |= bit(f)
+            user.odd |= node_bit(j)
+
+
 cdef void orient(Law* law, int j) noexcept nogil:
     """Make positive an odd or even function's first term, or the user of a sum of both signs."""
     cdef Operation function = law.function[j]
@@ -384,6 +412,8 @@ cdef bint canonicalise(Work* w, Law* law) noexcept nogil:
                 anchor_logarithm(w.data, law, j)
             elif is_wave(law.function[j]):
                 fix_phase(w.data, law, j)
+            if law.function[j] == SIN or law.function[j] == TANH or law.function[j] == ARCSIN:
+                take_in_signs(w.data, law, j)
         fold(law)
         if evaluate(w, law) == math.INFINITY:
             return False
