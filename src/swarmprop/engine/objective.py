@@ -142,7 +142,7 @@ class Objective(Gate):
         twice that where the function's resolution calls for central ones.
         """
         point = self._admit_for("gradient", x)
-        if self.problem.exact_gradient and not self._is_lattice():
+        if self.problem.exact_gradient and not self.problem.is_lattice:
             value, gradient = self.problem.gradient(point)
             return self.count(point, value), self.units.slopes(gradient)
         best, value = self.best, self.best_fun
@@ -156,10 +156,6 @@ class Objective(Gate):
         else:
             (value,) = self.score(point[None]).tolist()
         return value, self.units.slopes(self._differenced().gradient(point, value))
-
-    def _is_lattice(self) -> bool:
-        """Whether no variable is real, so that every slope is zero and needs no call."""
-        return self.problem.discrete is not None and bool(self.problem.discrete.all())
 
     def _differenced(self) -> Differences:
         self._differences = self._differences or Differences(self)

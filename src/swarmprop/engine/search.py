@@ -71,7 +71,7 @@ class Search:
             if whole.population:
                 whole.memory.keep(whole.population.x, whole.population.fun)
             # The look for noise would call the function twice at one discrete point.
-            noisy = False if noisy is None and not recorded and problem.discrete.all() else noisy
+            noisy = False if noisy is None and not recorded and problem.is_lattice else noisy
         watch = NoiseWatch(whole, noisy, self.for_noise is not None, recorded)
         try:
             with suppress(Stop):
@@ -147,7 +147,7 @@ def _verdict(whole: Objective) -> str:
     status = whole.stop_reason() or (stages[-1].status if stages else "converged")
     if status != "converged" or whole.problem.trusted or whole.best_fun == math.inf:
         return status
-    if whole.problem.discrete is not None and whole.problem.discrete.all():
+    if whole.problem.is_lattice:
         return status
     try:
         if not refutes_convergence(whole):

@@ -98,6 +98,11 @@ class Problem:
         low, high = self.init.T
         return fill_uniform(np.empty((count, self.dim)), low, high, rng)
 
+    @cached_property
+    def is_lattice(self) -> bool:
+        """Whether no variable is real, so that no slope means anything."""
+        return self.discrete is not None and bool(self.discrete.all())
+
     def legal(self, x: Floats) -> Floats:
         """With the discrete variables rounded, and no negative zero among them."""
         return x if self.discrete is None else np.where(self.discrete, np.rint(x) + 0.0, x)

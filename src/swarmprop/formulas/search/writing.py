@@ -164,14 +164,14 @@ class _Writer:
 
     def sum(self, node: int = 0) -> Sum:
         own = [t for t, product in enumerate(self.final) if product.node == node]
-        own.sort(key=lambda t: self._rank(t, node))
+        own.sort(key=self._rank)
         terms = [self._term(t) for t in own]
         constant = next((term for term in terms if not term.factors), None)
         if self.shifts[node]:
             constant = Term(self.shifts[node], ())
         return Sum(constant, tuple(term for term in terms if term.factors))
 
-    def _rank(self, t: int, node: int) -> tuple[object, ...]:
+    def _rank(self, t: int) -> tuple[object, ...]:
         """Terms stand in the order of their inputs, with higher powers first."""
         return tuple((p.feature, -p.exponent) for p in self.final[t].powers)
 
