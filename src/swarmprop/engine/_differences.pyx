@@ -236,6 +236,6 @@ cpdef cnp.ndarray score_all(gate, points):
     """Their values, unless the budget ends first."""
     before = gate.nfev
     values = gate.score(points)
-    if gate.nfev - before < len(points):
+    if gate.nfev - before < len(points) and gate.stop_reason() is not None:
         raise Stop
     return values

@@ -57,6 +57,7 @@ cdef class Gate:
     cdef readonly list snapshots
     cdef cnp.ndarray log
     cdef bint rounds  # whether the problem has discrete variables
+    cdef bint screens  # whether it has constraints that are tested before its function
     cdef public object memory  # the outermost gate's has the values at such a problem's points
 
     def __cinit__(self):
@@ -71,7 +72,7 @@ cdef class Gate:
             raise RuntimeError("a gate cannot be used again")
         self.problem, self.parent, self.dim = problem, parent, problem.dim
         self.lower, self.upper = problem.lower, problem.upper
-        self.rounds = problem.discrete is not None
+        self.rounds, self.screens = problem.discrete is not None, problem.screens
         if scale is not None:
             self.origin = vector(origin, "origin", self.dim)
             self.scale = vector(scale, "scale", self.dim)
@@ -186,7 +187,9 @@ cdef class Gate:
             x = clamp(x.copy(), self.lower, self.upper)
             if not inside(x, self.lower, self.upper):
                 raise Diverged("a point was not finite")
-        return matrix(self.problem.legal(x), "x", -1, self.dim) if self.rounds else x
+        x = self.problem.legal(x) if self.rounds else x
+        x = self.problem.repair(x) if self.screens else x
+        return matrix(x, "x", -1, self.dim) if self.rounds or self.screens else x
 
     def count(self, x, value):
         """Count one evaluation of an admitted point, and return its value as it ranks."""
@@ -269,6 +272,17 @@ cdef class Gate:
     cpdef score(self, x, cutoff=None):
         """`evaluate`, for (points, dim) in the problem's units."""
         x = self.admit(x)
+        if not self.screens:
+            return self.look_up(x, cutoff)
+        values = self.problem.screen(x)
+        passed = np.isnan(values)
+        if passed.all():
+            return self.look_up(x, None)
+        self.recall(x[~passed], values[~passed])
+        values[passed] = self.look_up(x[passed], None)
+        return values
+
+    cdef look_up(self, x, cutoff):
         cdef Gate whole = self
         while self.rounds and whole.parent is not None:
             whole = whole.parent

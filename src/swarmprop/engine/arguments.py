@@ -16,6 +16,7 @@ from swarmprop.checks import Seed, as_floats, check_flag, check_integer, refuse
 from swarmprop.engine.optimizer import Optimizer, name_of
 from swarmprop.engine.population import Population
 from swarmprop.problems.box import read_bounds, start_box
+from swarmprop.problems.constraints import read_constraints
 from swarmprop.problems.function import Calls, Function
 from swarmprop.problems.least_squares import LeastSquares
 from swarmprop.problems.problem import Problem
@@ -36,6 +37,7 @@ def read_problem(
     args: Any = (),
     vectorized: bool = False,
     integrality: Any = None,
+    constraints: Any = None,
 ) -> tuple[Problem, Floats | None]:
     """The problem, and the starts in its coordinates."""
     check_flag("minimize", "vectorized", vectorized)
@@ -51,13 +53,16 @@ def read_problem(
             )
         bounds, jac = function.bounds if bounds is None else bounds, jac or function.jac
     plain = bounds is not None or jac is not None or vectorized or args or integrality is not None
+    plain = plain or bool(constraints)
     if isinstance(function, Problem) and not plain:
         return function, None if x0 is None else read_points(x0, function, "x0")
     if isinstance(function, Problem) and not callable(function):
         raise ValueError(
-            "minimize: bounds, jac, args, integrality and vectorized are for plain functions; "
-            f"a {type(function).__name__} has its own"
+            "minimize: bounds, jac, args, integrality, constraints and vectorized are for plain "
+            f"functions; a {type(function).__name__} has its own"
         )
+    if isinstance(function, Problem) and bounds is None and x0 is None:
+        bounds = function.bounds
     if not callable(function):
         refuse("minimize", "the first argument", "a function or a Training", function)
     if not (jac is None or callable(jac) or (jac is True and not vectorized)):
@@ -69,18 +74,19 @@ def read_problem(
     if isinstance(bounds, Mapping):
         if jac is not None or vectorized or integrality is not None:
             raise ValueError("minimize: named variables take no jac, vectorized or integrality")
-        problem = _in_space(calls, Space(bounds))
+        problem = _in_space(calls, Space(bounds), constraints)
     else:
-        problem = _in_box(calls, bounds, x0, integrality)
+        problem = _in_box(calls, bounds, x0, integrality, constraints)
     return problem, None if x0 is None else read_points(x0, problem, "x0")
 
 
-def _in_space(calls: Calls, space: Space) -> Function:
+def _in_space(calls: Calls, space: Space, constraints: Any) -> Function:
     box, discrete = widen(space.bounds, space.discrete), space.discrete
-    return Function(calls._replace(space=space), box, box, discrete if discrete.any() else None)
+    calls = calls._replace(space=space, constraints=read_constraints(constraints, len(box), space))
+    return Function(calls, box, box, discrete if discrete.any() else None)
 
 
-def _in_box(calls: Calls, bounds: Any, x0: Any, integrality: Any) -> Function:
+def _in_box(calls: Calls, bounds: Any, x0: Any, integrality: Any, constraints: Any) -> Function:
     starts = None if x0 is None else np.atleast_2d(as_floats("x0", x0))
     if starts is None and bounds is None:
         raise ValueError("minimize: give bounds, with a pair per variable, or a start x0")
@@ -94,6 +100,7 @@ def _in_box(calls: Calls, bounds: Any, x0: Any, integrality: Any) -> Function:
             "minimize: every variable is fixed, since its two bounds are equal. bounds takes a "
             "(lower, upper) pair per variable, and not all lower bounds and then all upper ones"
         )
+    calls = calls._replace(constraints=read_constraints(constraints, len(box), None))
     discrete = read_integrality(False if integrality is None else integrality, len(box))
     if not discrete.any():
         return Function(calls, box, start_box(box, starts), None)

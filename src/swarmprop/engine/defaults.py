@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from swarmprop.engine.limits import Limits
+from swarmprop.problems.constrained import Constrained
 from swarmprop.problems.problem import Problem
 
-EVALS_PER_VARIABLE, MOST_EVALS = 10_000, 1_000_000
+EVALS_PER_VARIABLE, CONSTRAINED_EVALS, MOST_EVALS = 10_000, 2000, 1_000_000
 MOST_LM_WEIGHTS = 500  # an iteration's cost grows with their square, and L-BFGS's does not
-MOST_BFGS, MOST_MODELLED = 100, 15  # variables, for the same reason
+MOST_BFGS, MOST_MODELLED, MOST_BAYES = 100, 15, 30  # variables, for the same reason
 MODELLED_EVALS = 2000
 # With so few variables and between so many evaluations for each, the surrogate does best first.
 FEW, SMALL_BUDGETS = 7, (30, 200)
@@ -16,7 +17,12 @@ FEW, SMALL_BUDGETS = 7, (30, 200)
 def default_run(problem: Problem, limits: Limits) -> tuple[str, Limits]:
     if problem.lacks("blocks"):
         if limits.endless:
-            limits = limits._replace(max_evals=min(EVALS_PER_VARIABLE * problem.dim, MOST_EVALS))
+            each = CONSTRAINED_EVALS if problem.constrained else EVALS_PER_VARIABLE
+            limits = limits._replace(max_evals=min(each * problem.dim, MOST_EVALS))
+        if isinstance(problem, Constrained) and problem.takes_descent:
+            return _under_constraints(problem), limits
+        if problem.discrete is not None and problem.lacks("least_squares"):
+            return _on_lattice(problem), limits
         return _portfolio(problem, limits), limits
     if problem.lacks("gradient"):
         return "pso(topology=von_neumann)", limits
@@ -44,5 +50,23 @@ def _portfolio(problem: Problem, limits: Limits) -> str:
     )
 
 
+def _under_constraints(problem: Problem) -> str:
+    n = problem.dim
+    searches = f"cmaes(restarts=0, max_evals={400 * n})", f"de(max_evals={400 * n})"
+    polished = ", ".join(f"restart({search}+sqp)" for search in searches)
+    return f"portfolio(restart(hop(sqp, misses={5 if problem.discrete is None else 15})), {polished}, shares=(6, 1, 1))"
+
+
+def _on_lattice(problem: Problem) -> str:
+    """Where some variables, or all, are discrete."""
+    n, descent = problem.dim, "bfgs" if problem.dim <= MOST_BFGS else "lbfgs"
+    schemes = f"cmaes(sigma=0.1{_surrogate(problem)}), coordinate(persist=False)"
+    schemes, shares = f"{schemes}, restart(de(max_evals={400 * n}))", "4, 4, 3"
+    if not problem.is_lattice and not problem.constrained:
+        schemes, shares = f"restart(hop({descent})), {schemes}", f"0.5, {shares}"
+    first = f"bayes(max_evals={min(16 * n, 200)})+" if n <= MOST_BAYES else ""
+    return f"{first}portfolio({schemes}, shares=({shares}))"
+
+
 def _surrogate(problem: Problem) -> str:
-    return f", surrogate={MODELLED_EVALS}" if problem.dim <= MOST_MODELLED else ""
+    return f", surrogate={MODELLED_EVALS}" if problem.dim <= MOST_MODELLED and not problem.constrained else ""

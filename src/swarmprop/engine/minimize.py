@@ -19,6 +19,7 @@ from swarmprop.engine.progress import follow_run, progress_bar
 from swarmprop.engine.result import Result, Step
 from swarmprop.engine.schemes import parse_scheme
 from swarmprop.engine.search import Search
+from swarmprop.problems.constrained import under_constraints
 from swarmprop.problems.function import Diverted
 from swarmprop.problems.problem import Problem
 
@@ -32,6 +33,7 @@ def minimize(
     args: Any = (),
     jac: Callable[..., ArrayLike] | bool | None = None,
     integrality: ArrayLike | None = None,
+    constraints: Any = (),
     known: tuple[Any, ArrayLike] | None = None,
     vectorized: bool = False,
     noisy: bool | Literal["auto"] = "auto",
@@ -66,6 +68,8 @@ def minimize(
         jac: The function's gradient at one point, or True if the function returns (value,
             gradient). Without it, finite differences are taken.
         integrality: For each variable, whether it takes whole numbers alone.
+        constraints: SciPy's ``LinearConstraint``, ``NonlinearConstraint`` or dict, or a list of
+            them. The result is the best point that meets them all.
         known: Points and their values, which are there already and cost nothing.
         vectorized: Call the function with (points, dim), for one value per point.
         noisy: Whether the function gives other values at the same point. The result is then
@@ -84,7 +88,9 @@ def minimize(
         journal: A file that records each evaluation, so that a killed run, started again,
             does not repeat them.
     """
-    problem, starts = read_problem(function, bounds, x0, jac, args, vectorized, integrality)
+    problem, starts = read_problem(
+        function, bounds, x0, jac, args, vectorized, integrality, constraints
+    )
     measured = None if known is None else read_known(known, problem)
     limits = Limits(
         **read_limits(
@@ -97,8 +103,8 @@ def minimize(
         )
     )
     if method is None or method == "auto":
-        scheme, limits = default_run(problem, limits)
-        optimizer, for_noise, label = parse_scheme(scheme), default_for_noise(problem), "auto"
+        scheme, limits = default_run(under_constraints(problem), limits)
+        optimizer, for_noise, label = parse_scheme(scheme), default_for_noise(under_constraints(problem)), "auto"
     else:
         optimizer, for_noise = parse_scheme(method), None
         label = "" if journal is None else str(optimizer)
@@ -119,7 +125,7 @@ def minimize(
         show = follow_run(stack.enter_context(progress_bar())) if progress else None
         confirm = record.confirm if record else None
         search = Search(
-            problem,
+            under_constraints(problem),
             optimizer,
             for_noise,
             limits,

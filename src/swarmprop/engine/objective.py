@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from swarmprop._types import Floats, Indices
+from swarmprop._types import Flags, Floats, Indices
 from swarmprop.checks import as_floats
 from swarmprop.engine._differences import Differences, along_each, score_all
 from swarmprop.engine._gate import Diverged, Gate
@@ -78,6 +78,23 @@ class Objective(Gate):
     def noisy(self) -> bool:
         """Whether the function is known, by now, to give other values at the same point."""
         return self.run.noisy
+
+    @property
+    def constrained(self) -> bool:
+        """Whether there are constraints. A point that fails one has a value of 1e100 or more."""
+        return self.problem.constrained
+
+    @property
+    def steps(self) -> Floats:
+        """The distance between each discrete variable's values, and 0 for a real one."""
+        discrete, scale = self.problem.discrete, self.units.scale
+        return np.zeros(self.dim) if discrete is None else discrete / (1.0 if scale is None else scale)
+
+    @property
+    def unordered(self) -> Flags:
+        """Which variables are choices, whose neighbours need be no more alike than any others."""
+        unordered = self.problem.unordered
+        return np.zeros(self.dim, dtype=bool) if unordered is None else unordered.copy()
 
     @property
     def remaining(self) -> Limits:
@@ -184,7 +201,9 @@ class Objective(Gate):
             with self.problem.keeping() as kept, forgetting(self.whole):
                 (value,) = score_all(self, point[None]).tolist()
                 self._differenced().gradient(point, value)
-            _, gradient, hessian = gauss_newton(kept[0][1], jacobian_from(kept))
+            finite = [kept[0], *(pair for pair in kept[1:] if math.isfinite(pair[1]))]
+            jacobian = jacobian_from([(at, there.residuals) for at, there in finite])
+            _, gradient, hessian = gauss_newton(kept[0][1], jacobian)
         return value, slopes(gradient), slopes(slopes(hessian).T).T
 
     def _admit_for(self, capability: str, x: ArrayLike) -> Floats:

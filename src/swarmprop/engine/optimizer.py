@@ -43,6 +43,9 @@ class Optimizer:
     #: The capabilities that the problem must offer, such as ``("gradient",)``.
     needs: ClassVar[tuple[str, ...]] = ()
 
+    #: Whether it takes gradients under constraints itself. If not, ``sqp`` does so in its place.
+    handles_constraints: ClassVar[bool] = False
+
     #: Modules that ``search`` imports. They are loaded before a run's clock starts.
     imports: ClassVar[tuple[str, ...]] = ()
 

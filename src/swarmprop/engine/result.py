@@ -69,11 +69,15 @@ class Result:
         x: An array, or for a space of named variables a dict.
         fun: The value at ``x``. For a noisy function, the mean of new readings there.
         fun_error: The standard error of ``fun``, which is 0 for a function without noise.
+        feasible: Whether ``x`` meets all constraints. If not, no point that was tried does.
+        violation: The most that a constraint misses its limit by at ``x``, in its own units.
         population: What the last stage would hand over, best first.
-        success: False if no value was finite, a ``target`` was missed, every stage diverged,
-            convergence was false, or the run was interrupted. Using up the budget is normal.
+        success: False if no point was feasible with a finite value, a ``target`` was missed, every
+            stage diverged, convergence was false, or the run was interrupted. Using up the budget
+            is normal.
         status: Why the run ended, as one of the keys of ``MESSAGES``.
-        history: The best value so far after each iteration.
+        history: The best value so far after each iteration, which is infinite until a point is
+            feasible.
         history_nfev: The evaluations so far after each iteration.
         history_time: The seconds so far after each iteration.
         history_stage: The name of the optimizer that made each iteration.
@@ -83,6 +87,8 @@ class Result:
     x: Any
     fun: float
     fun_error: float
+    feasible: bool
+    violation: float
     population: Population
     nfev: int
     nit: int

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from swarmprop._types import Floats
 from swarmprop.engine._gate import Gate
 from swarmprop.engine.population import Population
 from swarmprop.engine.result import MESSAGES, Estimate, Result, Stage, Step
+from swarmprop.problems.constrained import Constrained
 
 if TYPE_CHECKING:
     from swarmprop.engine.objective import Objective
@@ -36,9 +37,8 @@ class Run:
         if self.show:
             self.show(whole, stage, stage.name)
         if self.callback and whole.halt is None:
-            step = Step(
-                _shown(whole, whole.best), whole.best_fun, whole.nfev, whole.nit, stage.name
-            )
+            fun = float(whole.problem.shown(whole.best_fun))
+            step = Step(_shown(whole, whole.best), fun, whole.nfev, whole.nit, stage.name)
             try:
                 answer = self.callback(step)
             except StopIteration:
@@ -51,7 +51,15 @@ class Run:
     ) -> Result:
         message = f"The run {MESSAGES[status]}."
         success = status not in ("interrupted", "false_convergence")
-        if best.fun == math.inf:
+        problem, feasible, violation = whole.problem, True, 0.0
+        if isinstance(problem, Constrained):
+            value, feasible, violation, worst = problem.verdict(best.x)
+            best = best if feasible else Estimate(best.x, value, 0.0)
+        if not feasible:
+            by = f"by {violation:.6g}" if violation < math.inf else "by a value that is not finite"
+            nearest = f" At the nearest one, the worst is {worst}, which fails {by}." * bool(worst)
+            message, success = f"No feasible point was found.{nearest} {message}", False
+        elif best.fun == math.inf:
             message, success = f"No finite value was found. {message}", False
         elif best.fun - TARGET_ERRORS * best.error > target > -math.inf:
             message, success = f"The target was not reached. {message}", False
@@ -65,12 +73,14 @@ class Run:
         if members is None:
             members = Population(np.empty((0, len(x))), np.empty(0))
         else:
-            members = Population(whole.problem.to_user(members.x), members.fun)
+            members = Population(problem.to_user(_admitted(whole, members.x)), problem.shown(members.fun))
         fun, nfev, time, labels = whole.history()
         return Result(
             x=x,
             fun=best.fun,
             fun_error=best.error,
+            feasible=feasible,
+            violation=violation,
             population=members,
             nfev=whole.nfev,
             nit=whole.nit,
@@ -78,13 +88,17 @@ class Run:
             status=status,
             message=message,
             time=whole.elapsed,
-            stages=tuple(self.stages),
-            history=fun,
+            stages=tuple(replace(s, fun=float(problem.shown(s.fun))) for s in self.stages),
+            history=problem.shown(fun),
             history_nfev=nfev.astype(np.intp),
             history_time=time,
             history_stage=np.array(list(self.labels))[labels.astype(np.intp)],
             snapshots={nit: _shown(whole, x) for nit, x in whole.snapshots},
         )
+
+
+def _admitted(whole: Gate, x: Floats) -> Floats:
+    return whole.problem.repair(whole.problem.legal(x))
 
 
 def _shown(whole: Gate, x: Floats | None) -> Any:

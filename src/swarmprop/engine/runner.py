@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Generator, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -11,9 +12,10 @@ from swarmprop.checks import as_floats
 from swarmprop.engine._gate import Diverged, Stop
 from swarmprop.engine.limits import Limits
 from swarmprop.engine.objective import Objective
-from swarmprop.engine.optimizer import Optimizer, name_of
+from swarmprop.engine.optimizer import STOP_OPTIONS, Optimizer, name_of
 from swarmprop.engine.population import Population
 from swarmprop.engine.result import Stage
+from swarmprop.registry import installed
 
 
 def run_stage(
@@ -31,6 +33,8 @@ def run_stage(
     found or was given, best first; or None if no value was finite.
     """
     objective.check()
+    if objective.constrained and descends(optimizer) and not optimizer.handles_constraints:
+        optimizer = local_method(**{name: getattr(optimizer, name) for name in STOP_OPTIONS})
     limits = _allot(optimizer, objective, stages_left)
     problem, run = objective.problem, objective.run
     units = problem.own_units if optimizer.in_users_units() else problem.natural_units
@@ -52,6 +56,17 @@ def run_stage(
         handed.x = objective.units.from_problem(handed.x)
     objective.population = handed
     return handed
+
+
+def descends(optimizer: Optimizer) -> bool:
+    """Whether it follows slopes, which would lead it into a constraint and leave it there."""
+    return not {"gradient", "least_squares"}.isdisjoint(optimizer.needs)
+
+
+def local_method(**limits: Any) -> Optimizer:
+    """The descent under constraints."""
+    method: Optimizer = installed().find("optimizer", "sqp")(**limits)
+    return method
 
 
 def _drive(

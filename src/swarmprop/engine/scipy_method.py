@@ -37,8 +37,6 @@ def scipy_method(
     It returns SciPy's ``OptimizeResult``. ``hess``, ``hessp`` and ``tol`` are not used.
     """
     as_scipys: Any = import_module("scipy.optimize").OptimizeResult
-    if constraints:
-        raise ValueError("scipy_method takes bounds, and no other constraints")
     takes_result = callback and set(inspect.signature(callback).parameters) == {
         "intermediate_result"
     }
@@ -52,8 +50,9 @@ def scipy_method(
             callback(step.x)
 
     options = {RENAMED.get(name, name): value for name, value in options.items()}
+    options["constraints"] = constraints
     result = minimize(fun, bounds, x0=x0, args=args, callback=callback and tell, **options)
     return as_scipys(
         {name: result[name] for name in result}
-        | {"status": int(not result.success), "reason": result.status}
+        | {"status": int(not result.success), "reason": result.status, "maxcv": result.violation}
     )

@@ -11,8 +11,10 @@ import numpy as np
 
 from swarmprop._types import Floats
 from swarmprop.engine._gate import Gate, Stop
+from swarmprop.engine.chain import Chain
 from swarmprop.engine.convergence import refutes_convergence
 from swarmprop.engine.limits import Limits
+from swarmprop.engine.linearisation import Linearisation
 from swarmprop.engine.memory import Memory
 from swarmprop.engine.noise import NoiseWatch
 from swarmprop.engine.objective import Objective
@@ -20,12 +22,14 @@ from swarmprop.engine.optimizer import Optimizer
 from swarmprop.engine.population import Population
 from swarmprop.engine.result import Estimate, Result, Step
 from swarmprop.engine.run import Run
-from swarmprop.engine.runner import hand_over, run_stage
+from swarmprop.engine.runner import descends, hand_over, local_method, run_stage
 from swarmprop.engine.schemes import parse_scheme
+from swarmprop.problems.constrained import INFEASIBLE, Constrained
 from swarmprop.problems.function import most_repeated
 from swarmprop.problems.problem import Problem
 
 SWEPT_AT_ONCE = 16
+FINISHING = 50  # iterations of a descent
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,7 @@ class Search:
         self,
         starts: Floats | None,
         rng: np.random.Generator,
-        known: tuple[Floats, Floats] | None = None,
+        known: tuple[Floats, list[float]] | None = None,
     ) -> Result:
         """``known`` has points and values that are paid for, and count against the budget."""
         run, problem = Run(self.limits.patience, self.callback, self.show), self.problem
@@ -61,11 +65,13 @@ class Search:
             whole.observer = run.observe
         recorded, noisy = None, self.noisy
         if known is not None:
-            whole.population, recorded = _adopt(whole, Population(*known)), most_repeated(*known)
-        if measured := self.measured:
+            whole.population = _adopt(whole, Population(known[0], problem.adopt(*known)))
+            recorded = most_repeated(*known)
+        if given := self.measured:
+            measured = Population(given.x, problem.adopt(given.x, given.fun.tolist()))
             whole.recall(measured.x, measured.fun)
             whole.population = measured.join(whole.population) if whole.population else measured
-            recorded = recorded or most_repeated(measured.x, measured.fun)
+            recorded = recorded or most_repeated(given.x, given.fun)
         if problem.discrete is not None:
             whole.memory = Memory(problem)
             if whole.population:
@@ -79,6 +85,7 @@ class Search:
             self._explore(whole, watch, rng)
             with suppress(Stop):
                 _sweep(whole)
+                _finish(whole, rng)
             status = _verdict(whole)
             estimate = watch.conclude(whole.population)
         except KeyboardInterrupt:
@@ -102,7 +109,7 @@ class Search:
             if expected and self.for_noise:
                 optimizer = parse_scheme(self.for_noise)
             with suppress(Stop):
-                run_stage(optimizer, whole, whole.population, rng)
+                run_stage(_leaving_room(optimizer, whole), whole, whole.population, rng)
             if whole.pending:
                 whole.end_iteration()
             if whole.stop_reason() == "target":
@@ -135,6 +142,35 @@ def _sweep(whole: Objective) -> None:
         whole.score(unseen[first : first + SWEPT_AT_ONCE])
 
 
+def _leaving_room(optimizer: Optimizer, whole: Objective) -> Optimizer:
+    """No search hits a curved equality, so a part of the budget is kept for a descent onto it."""
+    problem, left = whole.problem, whole.remaining
+    if not (isinstance(problem, Constrained) and problem.has_curved_equalities):
+        return optimizer
+    if not problem.takes_descent or _has_descent(optimizer):
+        return optimizer
+    evals, iterations = (
+        None if total == math.inf else int(total - min(total // 3, FINISHING * each))
+        for total, each in ((left.max_evals, whole.dim + 2), (left.max_iter, 1))
+    )
+    return Chain((optimizer,), max_evals=evals, max_iter=iterations)
+
+
+def _has_descent(optimizer: Optimizer) -> bool:
+    return descends(optimizer) or any(map(_has_descent, optimizer.parts()))
+
+
+def _finish(whole: Objective, rng: np.random.Generator) -> None:
+    """Under constraints, only their own descent can bear out that a scheme has converged."""
+    problem, stages = whole.problem, whole.run.stages
+    if not isinstance(problem, Constrained):
+        return
+    if problem.takes_descent and not (stages and stages[-1].name == "sqp"):
+        run_stage(local_method(), whole, hand_over(whole), rng)
+    if whole.best is not None and whole.best_fun >= INFEASIBLE:
+        Linearisation(whole).read(whole.best)  # for the function's own value there
+
+
 def _adopt(whole: Objective, known: Population) -> Population:
     known = known.best(int(min(len(known), whole.max_evals)))
     known.fun[:] = [whole.count(x, value) for x, value in zip(known.x, known.fun, strict=True)]
@@ -147,7 +183,7 @@ def _verdict(whole: Objective) -> str:
     status = whole.stop_reason() or (stages[-1].status if stages else "converged")
     if status != "converged" or whole.problem.trusted or whole.best_fun == math.inf:
         return status
-    if whole.problem.is_lattice:
+    if whole.problem.is_lattice or whole.constrained:
         return status
     try:
         if not refutes_convergence(whole):

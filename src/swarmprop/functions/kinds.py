@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -50,6 +50,9 @@ class Curve:
 
 class Landscape:
     """A function to minimise. A plugin subclasses this and writes ``problem``."""
+
+    #: Whether it can be shifted and rotated.
+    is_movable: ClassVar[bool] = True
 
     def problem(
         self, dim: int | None = None, *, shift: bool = False, rotate: bool = False, seed: Seed = 0

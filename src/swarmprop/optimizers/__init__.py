@@ -2,12 +2,14 @@
 
 from swarmprop import Optimizer, hookimpl
 from swarmprop.optimizers.backprop import Backprop
+from swarmprop.optimizers.bayes import Bayes
 from swarmprop.optimizers.bfgs import BFGS
 from swarmprop.optimizers.cmaes import CMAES
 from swarmprop.optimizers.coordinate import Coordinate
 from swarmprop.optimizers.cpso import CPSO
 from swarmprop.optimizers.de import DE
 from swarmprop.optimizers.ga import GA
+from swarmprop.optimizers.hop import Hop
 from swarmprop.optimizers.lbfgs import LBFGS
 from swarmprop.optimizers.leapfrog import Leapfrog
 from swarmprop.optimizers.lm import LM
@@ -15,6 +17,7 @@ from swarmprop.optimizers.portfolio import Portfolio
 from swarmprop.optimizers.pso import PSO
 from swarmprop.optimizers.refine import Refine
 from swarmprop.optimizers.restart import Restart
+from swarmprop.optimizers.sqp import SQP
 
 __all__ = [
     "BFGS",
@@ -25,8 +28,11 @@ __all__ = [
     "LBFGS",
     "LM",
     "PSO",
+    "SQP",
     "Backprop",
+    "Bayes",
     "Coordinate",
+    "Hop",
     "Leapfrog",
     "Portfolio",
     "Refine",
@@ -36,6 +42,7 @@ __all__ = [
 
 @hookimpl
 def swarmprop_optimizers() -> dict[str, type[Optimizer]]:
-    searches = [PSO, CPSO, GA, DE, CMAES, Coordinate]
-    kinds = [*searches, Backprop, Leapfrog, LM, LBFGS, BFGS, Restart, Refine, Portfolio]
+    searches = [PSO, CPSO, GA, DE, CMAES, Bayes, Coordinate]
+    descents = [Backprop, Leapfrog, LM, LBFGS, BFGS, SQP]
+    kinds = [*searches, *descents, Restart, Refine, Hop, Portfolio]
     return {kind.__name__.lower(): kind for kind in kinds}

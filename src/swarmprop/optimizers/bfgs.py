@@ -99,7 +99,7 @@ class BFGS(Optimizer):
             fall, before, (value, gradient) = value - lower, gradient, objective.gradient(moved)
             with np.errstate(all="ignore"):
                 step = (moved - x) / unit
-                hessian = _update(hessian, step, (gradient - before) * unit)
+                hessian = update_hessian(hessian, step, (gradient - before) * unit)
                 length, size = float(np.abs(step).max()), float(np.abs(x / unit).max())
             small = fall <= self.tolerance * abs(value) or length <= self.tolerance * size
             small_falls = small_falls + 1 if small else 0
@@ -126,7 +126,7 @@ def _direction(
     return downhill / np.abs(downhill).max() * reach if downhill.any() else downhill
 
 
-def _update(hessian: Floats | None, step: Floats, change: Floats) -> Floats | None:
+def update_hessian(hessian: Floats | None, step: Floats, change: Floats) -> Floats | None:
     """Powell's damping keeps it positive definite."""
     along = float((step * change).sum())
     if hessian is None:

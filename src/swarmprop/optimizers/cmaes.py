@@ -136,7 +136,10 @@ class _Space:
         self, x: Floats, sigma: float, size: int, diagonal: bool, rng: np.random.Generator
     ) -> vectors.Strategy:
         lower, upper = self.objective.bounds[self.free].T
-        return vectors.Strategy(x[self.free], self.width, lower, upper, sigma, size, diagonal, rng)
+        made = vectors.Strategy(x[self.free], self.width, lower, upper, sigma, size, diagonal, rng)
+        if (steps := self.objective.steps[self.free]).any():
+            made.set_lattice(steps, self.objective.units.from_problem(0 * x)[self.free])
+        return made
 
     def whole(self, samples: Floats) -> Floats:
         x: Floats = self.objective.lower[None].repeat(len(samples), axis=0)

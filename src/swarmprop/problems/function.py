@@ -12,6 +12,7 @@ import numpy as np
 
 from swarmprop._types import Flags, Floats
 from swarmprop.checks import as_floats, as_number
+from swarmprop.problems.constraints import Constraint, Measured
 from swarmprop.problems.least_squares import LeastSquares, SumOfSquares, gauss_newton
 from swarmprop.problems.problem import Problem
 from swarmprop.problems.space import Space
@@ -23,10 +24,10 @@ class Diverted(BaseException):
     """A run has left the path of its journal, and must begin again from what that holds."""
 
 
-def most_repeated(x: Floats, values: Floats) -> tuple[Floats, Floats] | None:
+def most_repeated(x: Floats, values: Iterable[float]) -> tuple[Floats, Floats] | None:
     """Of the points whose finite readings differ, the one with most, and those readings."""
     readings = defaultdict[bytes, list[float]](list)
-    for point, value in zip(x, values.tolist(), strict=True):
+    for point, value in zip(x, values, strict=True):
         if math.isfinite(value):
             readings[point.tobytes()].append(value)
     noisy = [(k, v) for k, v in readings.items() if max(v) - min(v) > 1e-12 * abs(v[0])]
@@ -44,6 +45,7 @@ class Calls(NamedTuple):
     args: tuple[Any, ...] = ()
     vectorized: bool = False
     space: Space | None = None
+    constraints: tuple[Constraint, ...] = ()
 
 
 class Function(Problem):
@@ -54,6 +56,8 @@ class Function(Problem):
         self.calls, self.discrete = calls, discrete
         self.exact_gradient, self.lazy = calls.jac is not None, not calls.vectorized
         self.has_residuals = isinstance(calls.function, LeastSquares)
+        self.unordered = calls.space.unordered if calls.space else None
+        self.late = [each for each in calls.constraints if not each.is_early]
         self.kept: list[tuple[Floats, Any]] | None = None
         self._plain = calls.jac is not True and not calls.args and calls.space is None
         self._returned: tuple[bytes, Any] = b"", None  # the last point and gradient, from one call
@@ -100,7 +104,23 @@ class Function(Problem):
             kept.append((point, value))
             yield value
 
+    def constraints_at(self, x: Floats) -> list[Floats]:
+        """The values of those that are evaluated along with the function."""
+        return [each.values(x, self.to_user) for each in self.late]
+
     def _values(self, x: Floats) -> Floats | Iterator[float]:
+        if not self.late:
+            return self._own_values(x)
+        # The constraints go first, so that an error in one wastes no call of the function.
+        limits: Iterable[list[Floats]] = map(self.constraints_at, x)
+        limits = list(limits) if self.calls.vectorized else limits
+        pairs = zip(limits, self._numbers(self._own_values(x)), strict=True)
+        return (Measured(value, constraints) for constraints, value in pairs)
+
+    def _numbers(self, values: Iterable[Any]) -> Iterable[float]:
+        return values if self.has_residuals else map(as_number, values)
+
+    def _own_values(self, x: Floats) -> Floats | Iterator[float]:
         if not self.calls.vectorized:
             return map(self.calls.function, x.copy()) if self._plain else map(self._call, x)
         values = as_floats("the function's result", self._call(x))
@@ -113,7 +133,7 @@ class Function(Problem):
 
     def arrivals(self, x: Floats) -> Arrivals:
         values = self._values(x)
-        return enumerate(values if self.has_residuals else map(as_number, values))
+        return enumerate(values if self.late else self._numbers(values))
 
     def slope(self, x: Floats) -> Floats:
         if callable(jac := self.calls.jac):
@@ -148,6 +168,7 @@ class Wrapper(Function):
     def __init__(self, inner: Function) -> None:
         super().__init__(inner.calls, inner.bounds, inner.init, inner.discrete)
         self.inner, self.lazy = inner, inner.lazy
+        self.trusted, self.has_units = inner.trusted, inner.has_units
 
     def arrivals(self, x: Floats) -> Arrivals:
         raise NotImplementedError

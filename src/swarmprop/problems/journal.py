@@ -27,6 +27,7 @@ import numpy as np
 from swarmprop._types import Floats
 from swarmprop.checks import Seed, read_seed
 from swarmprop.files import locked
+from swarmprop.problems.constraints import Measured
 from swarmprop.problems.function import Arrivals, Diverted, Function, Wrapper, most_repeated
 from swarmprop.problems.least_squares import SumOfSquares
 from swarmprop.problems.reach import Reach
@@ -60,9 +61,10 @@ class Journal(Wrapper):
     def __init__(self, inner: Function, file: BinaryIO, path: Path) -> None:
         super().__init__(inner)
         self.file, self.path = file, path
-        function, jac, args, _, space = inner.calls
+        function, jac, args, _, space, _ = inner.calls
         variables = [(name, vars(each)) for name, each in space.variables.items()] if space else []
-        self.code = Reach(_is_users, NOISE).digest((function, jac, *args, *variables))
+        limits = [(each.function, each.args) for each in self.late]
+        self.code = Reach(_is_users, NOISE).digest((function, jac, *args, *variables, *limits))
         self.codes: set[str] = set()  # of the functions that have written to it
         self.records: list[tuple[str, Floats, Any]] = []  # as it was opened: kind, point, answer
         self.leg, self.leg_start = 0, 0  # its number, and its first record
@@ -78,8 +80,10 @@ class Journal(Wrapper):
         entropy = saved.get("entropy", np.random.SeedSequence().entropy)
         self.rng = read_seed("minimize", entropy if seed is None else seed)
         self.seed = _digest(repr(self.rng.bit_generator.state).encode()).hex()
-        run = {"method": scheme, "bounds": _digest(self.bounds.tobytes()).hex(), "seed": self.seed}
+        bounds = _digest(self.bounds.tobytes()).hex()
+        run: dict[str, Any] = {"method": scheme, "bounds": bounds, "seed": self.seed}
         kind = "residuals" if self.has_residuals else None
+        run |= {"constraints": len(self.late)} if self.late or "constraints" in saved else {}
         if saved and saved.get("function") != kind:
             raise ValueError(f"the journal {self.path} is of another function; use a new path")
         if not saved:
@@ -135,11 +139,10 @@ class Journal(Wrapper):
             past = () if most_repeated(*self.known) else self.records[: self.leg_start]
             self.earlier = {_key(kind, point): answer for kind, point, answer in past}
 
-    def _evaluations(self, records: int) -> tuple[Floats, Floats]:
+    def _evaluations(self, records: int) -> tuple[Floats, list[float]]:
         past = [record for record in self.records[:records] if record[0] == "fun"]
-        values = np.array([value for _, _, value in past])
         points = np.array([point for _, point, _ in past]).reshape(-1, self.dim)
-        return points, np.where(np.isfinite(values), values, np.inf)
+        return points, [value for _, _, value in past]
 
     def _recall(self, kind: str, x: Floats) -> Any:
         if (key := _key(kind, x)) in self.earlier:
@@ -169,10 +172,7 @@ class Journal(Wrapper):
         if new and self.ahead:
             raise Diverted
         for i, value in self.inner.arrivals(x[new]) if new else ():
-            more = (
-                {"residuals": value.residuals.tolist()} if isinstance(value, SumOfSquares) else {}
-            )
-            self._write({"x": x[new[i]].tolist(), "fun": value, **more})
+            self._write({"x": x[new[i]].tolist(), "fun": value, **_details(value)})
             yield new[i], value
 
     def slope(self, x: Floats) -> Floats:
@@ -189,6 +189,10 @@ class Journal(Wrapper):
         )
         if not np.allclose(now, recorded, rtol=1e-12, atol=0, equal_nan=True):
             self._refuse(kind, recorded, now)
+        if isinstance(now, Measured):
+            for own, old in zip(now.constraints, recorded.constraints, strict=True):
+                if own.shape != old.shape or not np.allclose(own, old, 1e-12, 0, equal_nan=True):
+                    self._refuse("constraint", old, own)
         self.confirmed.add(key)
 
     def _check_mean(self, point: Floats, recorded: Floats) -> None:
@@ -257,6 +261,8 @@ class Journal(Wrapper):
             answer = np.array(record[kind], dtype=float).reshape(shape).tolist()
             if kind == "fun" and self.has_residuals:
                 answer = SumOfSquares(record["residuals"])
+            if kind == "fun" and self.late:
+                answer = Measured(answer, [np.array(v, dtype=float) for v in record["constraints"]])
             self.records.append((kind, point, answer))
 
 
@@ -270,6 +276,12 @@ def open_journal(
         journal = Journal(function, file, Path(path))
         journal.open(scheme, seed)
         yield journal
+
+
+def _details(value: float) -> dict[str, Any]:
+    if isinstance(value, Measured):
+        return _details(value.value) | {"constraints": [v.tolist() for v in value.constraints]}
+    return {"residuals": value.residuals.tolist()} if isinstance(value, SumOfSquares) else {}
 
 
 def _is_users(package: str) -> bool:

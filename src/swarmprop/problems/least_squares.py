@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -77,15 +76,15 @@ def gauss_newton(value: SumOfSquares, jacobian: Floats) -> tuple[float, Floats, 
         return value, gradient, 2 * np.einsum("ki,kj->ij", jacobian, jacobian)
 
 
-def jacobian_from(values: list[tuple[Floats, SumOfSquares]]) -> Floats:
+def jacobian_from(values: list[tuple[Floats, Floats]]) -> Floats:
     """At the first point, from the last one or two of the others that move each variable alone."""
     (x, here), moves = values[0], defaultdict[int, dict[float, Floats]](dict)
     for point, there in values[1:]:
-        if math.isfinite(there) and len(moved := np.flatnonzero(point != x)) == 1:
-            if len(there.residuals) != len(here.residuals):
+        if len(moved := np.flatnonzero(point != x)) == 1:
+            if len(there) != len(here):
                 raise ValueError("the function must always return as many residuals")
-            moves[int(moved[0])][(point - x)[moved[0]]] = there.residuals - here.residuals
-    jacobian = np.zeros((len(here.residuals), len(x)))
+            moves[int(moved[0])][(point - x)[moved[0]]] = there - here
+    jacobian = np.zeros((len(here), len(x)))
     for i, rises in moves.items():
         *_, (a, first), (b, second) = [*rises.items()] * 2
         jacobian[:, i] = first / a if a == b else (first / a * b - second / b * a) / (b - a)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -39,6 +40,10 @@ class Problem:
     has_units = True
     #: Which variables take whole numbers alone, or None if none does.
     discrete: Flags | None = None
+    #: Which of those are choices, whose order may mean nothing; or None.
+    unordered: Flags | None = None
+    #: Whether it ranks points under constraints, and whether it ``screen``s them first.
+    constrained = screens = False
     #: The least value, if it is known.
     minimum: float | None = None
 
@@ -106,6 +111,22 @@ class Problem:
     def legal(self, x: Floats) -> Floats:
         """With the discrete variables rounded, and no negative zero among them."""
         return x if self.discrete is None else np.where(self.discrete, np.rint(x) + 0.0, x)
+
+    def repair(self, x: Floats) -> Floats:
+        """Legal points, moved onto any linear constraints."""
+        return x
+
+    def screen(self, x: Floats) -> Floats:
+        """The rank of each row that is not to be scored, and NaN for the others."""
+        raise NotImplementedError
+
+    def adopt(self, x: Floats, values: Sequence[float]) -> Floats:
+        """Values from elsewhere, as they rank."""
+        return np.where(np.isfinite(values), values, np.inf)
+
+    def shown(self, ranks: Any) -> Any:
+        """Values as the user sees them."""
+        return ranks
 
     def to_search(self, points: Floats) -> Floats:
         """The part of the user's points that the search covers."""

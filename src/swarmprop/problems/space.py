@@ -114,6 +114,7 @@ class Space:
         self.variables = {name: _read_variable(name, given) for name, given in variables.items()}
         self.bounds = np.array([each.span() for each in self.variables.values()], dtype=float)
         self.discrete = np.array([not isinstance(v, Real) for v in self.variables.values()])
+        self.unordered = np.array([isinstance(v, Choice) for v in self.variables.values()])
 
     def point(self, x: Floats) -> dict[Any, Any]:
         """A row of NaN, which stands for no point at all, stays NaN."""

@@ -8,6 +8,7 @@ import numpy as np
 
 cdef double PENALTY = 1.5  # spreads of the values, for being a deviation outside in every variable
 cdef double WIDEST = 0.4  # standard deviation between two walls, as a share of their distance
+cdef double NARROWEST = 0.14  # that of a discrete variable, in its steps
 
 
 cdef void fill_normal(unshared out, Py_ssize_t pairs, uint64_t state) noexcept nogil:
@@ -58,6 +59,7 @@ cdef class Strategy:
     cdef bint singular, asked, injected
     cdef cnp.ndarray injection
     cdef uint64_t state
+    cdef cnp.ndarray steps, anchors  # of the discrete variables' values; or None
 
     def __cinit__(self, start, width, lower, upper, double sigma, size, bint diagonal, rng):
         self.mean = vector(start, "start", -1).copy()
@@ -75,6 +77,14 @@ cdef class Strategy:
                 entry(self.covariance, i, i)[0] = data(self.variances)[i]
                 entry(self.factor, i, i)[0] = data(self.deviations)[i]
         self.resize(size)
+
+    def set_lattice(self, steps, anchors):
+        """A variable with a step takes the values anchor + k step.
+
+        Its deviation keeps a floor, so that it cannot freeze (Marty and others, 2024).
+        """
+        self.steps = vector(steps, "steps", self.n)
+        self.anchors = vector(anchors, "anchors", self.n)
 
     def resize(self, Py_ssize_t size):
         """Set the number of samples, and the weights and rates that follow from it."""
@@ -135,7 +145,7 @@ cdef class Strategy:
         cdef const double* lower = data(self.lower)
         cdef const double* upper = data(self.upper)
         cdef Py_ssize_t i, outside = 0
-        cdef double clipped, cut, total = 0, sigma = self.sigma
+        cdef double clipped, cut, step, total = 0, sigma = self.sigma
         read_row(self.y, sample, x, self.n)
         for i in range(self.n):
             x[i] = mean[i] + sigma * x[i]
@@ -144,6 +154,9 @@ cdef class Strategy:
             clipped = min(max(x[i], lower[i]), upper[i])
             cut, x[i] = (x[i] - clipped) / (sigma * data(self.deviations)[i]), clipped
             total += cut * cut
+        for i in range(0 if self.steps is None else self.n):
+            if step := data(self.steps)[i]:
+                x[i] -= math.remainder(x[i] - data(self.anchors)[i], step)
         return total
 
     cdef cnp.ndarray rank(self, cnp.ndarray values):
@@ -205,6 +218,20 @@ cdef class Strategy:
                 self.sigma,
                 WIDEST * (data(self.upper)[i] - data(self.lower)[i]) / data(self.deviations)[i],
             )
+        cdef double floor
+        for i in range(0 if self.steps is None else self.n):
+            floor = NARROWEST * data(self.steps)[i] / self.sigma
+            if data(self.deviations)[i] < floor:
+                self.stretch(i, floor / data(self.deviations)[i])
+
+    cdef void stretch(self, Py_ssize_t i, double factor) noexcept:
+        cdef Py_ssize_t k
+        data(self.deviations)[i] *= factor
+        data(self.variances)[i] *= factor * factor
+        for k in range(0 if self.diagonal else self.n):
+            entry(self.covariance, min(i, k), max(i, k))[0] *= factor * factor if k == i else factor
+            if k <= i:
+                entry(self.factor, k, i)[0] *= factor
 
     cdef void learn(self, const Py_ssize_t* ranked) noexcept:
         cdef Py_ssize_t i, k, p, s, n = self.n
@@ -296,5 +323,8 @@ cdef class Strategy:
             deviation, size = self.sigma * data(self.deviations)[i], math.fabs(data(self.mean)[i])
             if not size + deviation < 1e290:
                 return True
+            if self.steps is not None and data(self.steps)[i]:
+                settled &= deviation <= 1.01 * NARROWEST * data(self.steps)[i]
+                continue
             settled &= deviation <= tolerance * max(size, tolerance * data(self.width)[i])
         return settled or self.singular
