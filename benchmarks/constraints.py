@@ -7,11 +7,11 @@ COCO's suite has 41, from 1e2 to 1e-6 above the optimum. A peer that ends early 
 
 import argparse
 import contextlib
-import os
 import tempfile
 import time
 import warnings
 from functools import partial
+from pathlib import Path
 
 from racing import describe_machine, heading, row, use_cores
 
@@ -138,7 +138,7 @@ def coco(suite, dim, instances, budget, targets):
     for problem in cocoex.Suite(suite, f"instances:{instances}", f"dimensions:{dim}"):
         with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
             problem._best_parameter("print")
-            least = problem(np.loadtxt(os.listdir()[0]))
+            least = problem(np.loadtxt(next(Path().iterdir())))
         bounds = np.column_stack([problem.lower_bounds, problem.upper_bounds])
         limited = problem.number_of_constraints > 0
         yield Task(

@@ -69,7 +69,9 @@ def small_problem(kind, seed):
             return float((4 * z * z + 0.3 * (1 - np.cos(8 * np.pi * z))).sum() + 0.5 * c.sum())
         if kind == "valley":
             u = 3 * z + 1
-            return float((10 * (u[1:] - u[:-1] ** 2) ** 2 + (u[:-1] - 1) ** 2).sum() * (1 + c[0]) + c[1])
+            return float(
+                (10 * (u[1:] - u[:-1] ** 2) ** 2 + (u[:-1] - 1) ** 2).sum() * (1 + c[0]) + c[1]
+            )
         if kind == "plateau":
             return float(1 - np.exp(-(z * z) @ [2, 0.5, 20, 4] - 0.4 * c.sum()))
         if kind == "steps":
@@ -94,7 +96,9 @@ def tpe(function, options, budget, seed):
     import optuna
 
     def trial(t):
-        p = {name: t.suggest_categorical(name, own) for name, own in zip(NAMES, options, strict=True)}
+        p = {
+            name: t.suggest_categorical(name, own) for name, own in zip(NAMES, options, strict=True)
+        }
         p |= {"depth": t.suggest_int("depth", 1, 12), "width": t.suggest_int("width", 1, 64)}
         p["rate"] = t.suggest_float("rate", 1e-5, 1, log=True)
         return function(p | {"share": t.suggest_float("share", 0, 1)})

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,6 +17,7 @@ from swarmprop.testing import CHECKS, check_optimizer
 COMBINED = {
     "restart": "restart(pso(max_iter=9)+lbfgs)",
     "refine": "refine(leapfrog)",
+    "hop": "hop(bfgs)",
     "portfolio": "portfolio(restart(lbfgs), de)",
 }
 
@@ -87,6 +89,17 @@ def weighs(objective, x, **_):
     return fun
 
 
+def squares_twice(objective, x, **_):
+    fun = objective.evaluate(x)
+    np.square(np.square(fun))
+    return fun
+
+
+def minds_ties(objective, x, **_):
+    if objective.evaluate(x[0]) == objective.evaluate(x[0] * (1 - 1e-6)):
+        raise sp.Diverged
+
+
 FAULTS = [
     ("runs", lambda **_: np.zeros(10), "evaluated nothing"),
     ("runs", lambda start, **_: start.x, "start may be None"),
@@ -101,6 +114,13 @@ FAULTS = [
     ("hand_over", lambda start, **_: start and float(start.fun[9]), "any number of points"),
     ("non_finite", weighs, "out of arithmetic"),
     ("needs", lambda objective, x, **_: objective.gradient(x[0]), "needs a gradient"),
+    ("constraints", squares_twice, "1e100 or more"),
+    ("integers", minds_ties, "Allow for ties"),
+    (
+        "ask_tell",
+        lambda objective, x, **_: ThreadPoolExecutor().submit(objective.evaluate, x).result(),
+        "on the thread",
+    ),
     ("repeats", keeps_state, "two different results"),
     ("repeats", lambda x, **_: x.__iadd__(np.random.default_rng().random()).ndim, "from rng"),
     ("travels", lambda lock=threading.Lock(), **_: None, "pickled"),  # noqa: B008

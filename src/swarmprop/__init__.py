@@ -7,6 +7,7 @@ from swarmprop import checks, primitives
 from swarmprop._core import SIMD
 from swarmprop.blas import one_blas_thread
 from swarmprop.engine._gate import Diverged
+from swarmprop.engine.ask_tell import AskTell
 from swarmprop.engine.minimize import minimize
 from swarmprop.engine.objective import Objective
 from swarmprop.engine.optimizer import Optimizer
@@ -35,6 +36,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "SIMD",
+    "AskTell",
     "Choice",
     "Curve",
     "Diverged",

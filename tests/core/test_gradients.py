@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 import reference
@@ -76,3 +78,45 @@ def test_a_long_table_is_summed_in_parts(rng):
         lambda t: reference.loss(network, w + t * direction, X, y), np.zeros(1)
     )
     assert sp.Training(network, X, y).gradient(w)[1] @ direction == pytest.approx(slope, rel=1e-6)
+
+
+def squared(predictions, y, sample_weight):
+    return np.average(((predictions - y) ** 2).mean(axis=2), axis=1, weights=sample_weight)
+
+
+def squared_slopes(predictions, y, sample_weight):
+    return 2 * (predictions - y) * (sample_weight / sample_weight.sum())[:, None] / y.shape[1]
+
+
+@pytest.mark.parametrize("unit", ["sum", "product"])
+@pytest.mark.parametrize("output", ["linear", "sigmoid", "softmax"])
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+def test_a_losss_own_derivative_gives_the_gradient_of_the_built_in_one(unit, output, dtype):
+    rng, net = np.random.default_rng(0), sp.Network([3, 4, 2], unit=unit, output=output)
+    X, y, w = rng.normal(size=(75, 3)), rng.dirichlet([1, 1], 75), rng.normal(0, 0.3, net.n_weights)
+    options = {"sample_weight": rng.integers(0, 3, 75), "penalty": 0.01, "dtype": dtype}
+    own = sp.Training(net, X, y, loss=squared, loss_derivative=squared_slopes, **options)
+    loss, gradient = sp.Training(net, X, y, **options).gradient(w)
+    for problem in (own, own, pickle.loads(pickle.dumps(own))):
+        found = problem.gradient(w)
+        close = {"rtol": 0, "atol": 1e-12 if dtype == "float64" else 1e-5}
+        np.testing.assert_allclose([found[0], *found[1]], [loss, *gradient], **close)
+
+
+def test_gradient_methods_train_a_loss_that_brings_its_derivative():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-1, 1, (400, 1))
+    y = X[:, 0] + rng.normal(size=400)
+
+    def pinball(p, y):
+        return np.maximum(0.9 * (y - p), 0.1 * (p - y)).mean(axis=(1, 2))
+
+    net, slopes = sp.Network([1, 2, 1]), lambda p, y: np.where(y > p, -0.9, 0.1) / y.size
+    problem = sp.Training(net, X, y, loss=pinball, loss_derivative=slopes)
+    for method in ("auto", "lbfgs", "backprop"):
+        result = sp.minimize(problem, method=method, seed=0)
+        assert np.mean(y < net.predict(result.x, X)[:, 0]) == pytest.approx(0.9, abs=0.02)
+    with pytest.raises(ValueError, match="shape of the predictions"):
+        sp.Training(net, X, y, loss=pinball, loss_derivative=pinball).gradient(result.x)
+    with pytest.raises(ValueError, match="beside a Python loss"):
+        sp.Training(net, X, y, loss_derivative=slopes)

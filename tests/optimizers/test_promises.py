@@ -15,6 +15,7 @@ import swarmprop as sp
 COMBINED = {
     "restart": "restart(pso(max_iter=9)+lbfgs)",
     "refine": "de+refine(leapfrog, best=2)",
+    "hop": "hop(bfgs)",
     "portfolio": "portfolio(restart(lbfgs), de+bfgs, shares=(1, 2))",
 }
 SCHEMES = [

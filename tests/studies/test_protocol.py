@@ -198,3 +198,16 @@ def test_the_thesis_spec_reproduces_pso_on_product_units(study):
     assert 0.967 in [row["published"] for row in published]  # 96.7%, with no stray digits
     rows = [row for row in published if row["measure"] == "test error"]
     assert [row["our_median"] <= 3 * row["published"] for row in rows] == [True] * 5
+
+
+def test_runs_that_find_no_feasible_point_rank_last(study, tmp_path):
+    speck = {"type": "ineq", "fun": lambda x: 1e-6 - ((x[:2] - 3) ** 2).sum()}
+    own = {"function": lambda x: x.sum(), "bounds": [(0, 5)] * 3, "name": "speck"}
+    own |= {"constraints": [speck], "integrality": [False, False, True]}
+    spec = {"runs": 6, "max_evals": 150, "methods": {"descent": "sqp", "ga": "ga"}}
+    done = study(spec | {"problems": [own, {"function": "spring"}]}, tmp_path)
+    descent, ga, *_ = done.tables["errors"]
+    assert (descent["finished"], descent["infeasible"]) == (6, 0)
+    assert (ga["finished"], ga["infeasible"], ga["overflows"]) == (0, 6, 0)
+    assert descent["train_median"] < ga["train_median"] == math.inf
+    assert "6 infeasible" in (tmp_path / "report.html").read_text()

@@ -44,6 +44,7 @@ def minimize(
     report: dict[str, Any] = {"function": function, "dim": problem.dim, "x": result.x.tolist()}
     for name in ("fun", "fun_error", "nfev", "nit", "success", "status", "message", "time"):
         report[name] = getattr(result, name)
+    report |= {"feasible": result.feasible, "violation": result.violation}
     report["stages"] = summarise_stages(result.stages)
     if as_json:
         print_json(report)

@@ -14,6 +14,8 @@ include "simd/arrays.pxi"
 
 cdef enum:
     MAX_IDLE = 1000  # iterations in a row that evaluate nothing, before a stage is ended
+    FIRST_FREE = 20000  # points that may be refused, since they cost no evaluation
+    FREE_SHARE = 50  # and as many more for each that is made
     LOGGED = 4  # numbers in an iteration's line of the history
 
 
@@ -47,7 +49,7 @@ cdef class Gate:
     cdef object lower, upper
     cdef cnp.ndarray origin, scale  # a stage's point u is origin + scale u; or both are None
     cdef public Py_ssize_t label  # stands for this stage in the history
-    cdef Py_ssize_t stale, idle
+    cdef Py_ssize_t stale, idle, screened
     cdef bint improved
     cdef public str halt  # a reason to stop that came from outside
     cdef public object observer  # the outermost gate's is called after each iteration
@@ -274,6 +276,12 @@ cdef class Gate:
         x = self.admit(x)
         if not self.screens:
             return self.look_up(x, cutoff)
+        cdef Gate whole = self
+        while whole.parent is not None:
+            whole = whole.parent
+        whole.screened += len(x)
+        if whole.screened > FIRST_FREE + FREE_SHARE * whole.nfev and whole.halt is None:
+            whole.halt = "refused"
         values = self.problem.screen(x)
         passed = np.isnan(values)
         if passed.all():

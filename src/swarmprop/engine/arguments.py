@@ -142,6 +142,15 @@ def read_known(known: Any, problem: Problem) -> Population | None:
     return Population(problem.legal(x).copy(), np.where(np.isfinite(values), values, np.inf))
 
 
+def read_noisy(noisy: Any, problem: Problem) -> bool | None:
+    """None if it is to be found out."""
+    if isinstance(noisy, str) and noisy == "auto":
+        return False if problem.trusted else None
+    if not isinstance(noisy, bool | np.bool_):
+        refuse("minimize", "noisy", "True, False or 'auto'", noisy)
+    return bool(noisy)
+
+
 def read_marks(snapshots: ArrayLike) -> list[int]:
     """The iterations, last first."""
     marks = np.asarray(snapshots)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from swarmprop.engine.limits import Limits
 from swarmprop.problems.constrained import Constrained
 from swarmprop.problems.problem import Problem
@@ -36,6 +38,19 @@ def default_for_noise(problem: Problem) -> str | None:
     return f"cmaes(sigma=0.15{_surrogate(problem)})" if problem.lacks("blocks") else None
 
 
+def default_for_batches(problem: Problem, budget: float, batch: int) -> tuple[float, str]:
+    """How many points ``AskTell`` takes from its model alone, and the scheme that follows.
+
+    A rig could not set a finite difference, so no descent is among them.
+    """
+    n = problem.dim
+    first, is_short = (6 if problem.discrete is None else 16) * n, budget <= 100 * n
+    if (batch <= 4 or is_short) and (surrogate := _surrogate(problem)):
+        return first, f"cmaes(sigma=0.1{surrogate})"
+    scheme = f"cmaes(sigma=0.1, size={max(batch, 4 + int(3 * math.log(n)))})"
+    return (0 if n > MOST_BAYES else math.inf if is_short else first), scheme
+
+
 def _portfolio(problem: Problem, limits: Limits) -> str:
     n, wide = problem.dim, f"cmaes(sigma=0.15, growth=3{_surrogate(problem)})"
     descent = "restart(bfgs)" if n <= MOST_BFGS else "restart(lbfgs)"
@@ -54,7 +69,8 @@ def _under_constraints(problem: Problem) -> str:
     n = problem.dim
     searches = f"cmaes(restarts=0, max_evals={400 * n})", f"de(max_evals={400 * n})"
     polished = ", ".join(f"restart({search}+sqp)" for search in searches)
-    return f"portfolio(restart(hop(sqp, misses={5 if problem.discrete is None else 15})), {polished}, shares=(6, 1, 1))"
+    misses = 5 if problem.discrete is None else 15
+    return f"portfolio(restart(hop(sqp, misses={misses})), {polished}, shares=(6, 1, 1))"
 
 
 def _on_lattice(problem: Problem) -> str:
@@ -69,4 +85,8 @@ def _on_lattice(problem: Problem) -> str:
 
 
 def _surrogate(problem: Problem) -> str:
-    return f", surrogate={MODELLED_EVALS}" if problem.dim <= MOST_MODELLED and not problem.constrained else ""
+    return (
+        f", surrogate={MODELLED_EVALS}"
+        if problem.dim <= MOST_MODELLED and not problem.constrained
+        else ""
+    )

@@ -1,8 +1,8 @@
 """A small Gaussian process of a function's values, and the points that it expects most of.
 
 The kernel is Matern's 5/2, with a length for each variable. All options of a choice are equally far
-apart. The lengths and the noise climb the marginal likelihood by one step of Rprop at each fit, so a
-fit costs one factorisation.
+apart. The lengths and the noise climb the marginal likelihood by one step of Rprop at each fit, so
+a fit costs one factorisation.
 """
 
 from __future__ import annotations
@@ -23,7 +23,8 @@ LEAST_NOISE, NOISE_SPREAD = 1e-8, 6.0
 FIRST_STEPS = 8
 MOST_OPTIONS = 100  # of a choice; a longer list is taken to be in order
 SQUASH = 0.2  # values count by their logarithm from 1 / this times the median's height on
-SHORTEST, ANYWHERE = 0.003, 0.05  # a candidate's least step, in lengths; the share that is random
+SHORTEST = 0.003  # of a candidate's steps, in lengths
+ANYWHERE, ALONG = 0.05, 0.3  # the shares of candidates that are random, and that follow two others
 
 
 class GaussianProcess:
@@ -31,7 +32,7 @@ class GaussianProcess:
 
     def __init__(self, problem: Problem) -> None:
         self.problem, n = problem, problem.dim
-        low, high = problem.init.T
+        low, high = np.clip(problem.init.T, -1e300, 1e300)  # so that no difference overflows
         self.low, self.width = low, np.where(high > low, high - low, 1.0)
         self.is_choice = np.zeros(n, dtype=bool) if problem.unordered is None else problem.unordered
         self.is_choice = self.is_choice & (self.width <= MOST_OPTIONS)
@@ -45,19 +46,34 @@ class GaussianProcess:
         self.fits = 0
 
     def suggest(
-        self, x: Floats, values: Floats, pending: Floats, count: int, rng: np.random.Generator
+        self,
+        x: Floats,
+        values: Floats,
+        pending: Floats,
+        count: int,
+        rng: np.random.Generator,
+        noisy: bool,
     ) -> Floats:
-        """Up to ``count`` new points that may be evaluated, by their expected improvement.
+        """Up to ``count`` points that may be evaluated, by their expected improvement.
 
-        Each choice, and each pending point, is believed to have its predicted value.
+        Each choice, and each pending point, is believed to have its predicted value. Without noise,
+        all are new.
         """
-        seen = {point.tobytes() for point in (*x, *pending)}
-        if len(np.unique(values[values < INFEASIBLE])) < 2 or len(x) < self.first_size:
-            return self._spread(np.concatenate([x, pending]), count, seen, rng)
+        seen = set(map(np.ndarray.tobytes, pending if noisy else (*x, *pending)))
+        good = values[values < INFEASIBLE]
+        if len(x) < self.first_size or not len(good) or good.min() == values.max():
+            return self.spread_out(count, seen, rng)
         with one_blas_thread():
             self._fit(x, values, squash=True)
-            candidates = self._admitted(self._candidates(CANDIDATES + 4 * count, rng), seen)
+            candidates = self.admitted(self._candidates(CANDIDATES + 4 * count, rng), seen)
             return self._choose(pending[-MOST_POINTS:], candidates, count)
+
+    def spread_out(self, count: int, seen: set[bytes], rng: np.random.Generator) -> Floats:
+        """A Latin hypercube, less the points that have been seen or may not be evaluated."""
+        cells = rng.permuted(np.tile(np.arange(count), (self.problem.dim, 1)), axis=1).T
+        return self.admitted(
+            self.low + self.width * (cells + rng.random(cells.shape)) / count, seen
+        )
 
     def estimate(self, x: Floats, values: Floats) -> tuple[Floats, float, float]:
         """Of noisy readings' points, the one of lowest mean; with that, and its standard error."""
@@ -78,7 +94,7 @@ class GaussianProcess:
     def _encode(self, x: Floats) -> Floats:
         own = x[:, self.owner]
         plain = (own - self.centre[self.owner]) / self.spread[self.owner]
-        return np.where(self.is_choice[self.owner], (own == self.option) * 2.0, plain)
+        return np.asarray(np.where(self.is_choice[self.owner], (own == self.option) * 2.0, plain))
 
     def _fit(self, x: Floats, values: Floats, squash: bool) -> None:
         order = values.argsort(kind="stable")
@@ -96,7 +112,9 @@ class GaussianProcess:
         self.y -= level
         self.origin, self.scale = float(values[0]) + 2 * size * level, 2 * size
         self.centre = self.x[0]
-        self.spread = np.maximum(((self.x - self.centre) / self.width).std(axis=0), 1e-12) * self.width
+        self.spread = (
+            np.maximum(((self.x - self.centre) / self.width).std(axis=0), 1e-12) * self.width
+        )
         self.spread = np.maximum(self.spread, self.least_step)
         encoded = self._encode(self.x)
         for _ in range(1 if self.fits else FIRST_STEPS):
@@ -141,24 +159,28 @@ class GaussianProcess:
         return kernel @ self.weights, variance, whitened
 
     def _candidates(self, count: int, rng: np.random.Generator) -> Floats:
-        """Near the best points, at every scale and in some or all variables; and some anywhere."""
-        n = self.problem.dim
-        chance = rng.random((4, count, 1))
-        parents = self.x[(chance[0, :, 0] ** 3 * min(PARENTS, len(self.x))).astype(int)]
+        """Near the best points, at every scale, in some or all variables or along a valley."""
+        n, elite = self.problem.dim, min(PARENTS, len(self.x))
+        rank, scale, share, kind = rng.random((4, count, 1))
+        parents = self.x[(rank[:, 0] ** 3 * elite).astype(int)]
         reach = np.minimum(self.spread / self.inverse_lengths, self.width) / 3
-        steps = rng.standard_normal((count, n)) * reach * SHORTEST ** chance[1]
+        steps = rng.standard_normal((count, n)) * reach * SHORTEST**scale
+        ahead, behind = self.x[rng.integers(elite, size=(2, count))]
+        along = kind > 1 - ALONG
+        steps = np.where(along, 2 * scale**2 * (ahead - behind) + SHORTEST * steps, steps)
         steps += np.sign(steps) * self.least_step * (rng.random((count, n)) < 0.3)
+        odds = 1.5 * np.maximum(share, 1 / n)
+        moved = rng.random((count, n)) < np.where(self.is_choice, 0.4 * odds, odds + along)
         anywhere = self.low + self.width * rng.random((count, n))
-        moved = rng.random((count, n)) < np.maximum(chance[2] * 1.5, 1.5 / n) * np.where(self.is_choice, 0.4, 1)
         near = np.where(moved, np.where(self.is_choice, anywhere, parents + steps), parents)
-        return np.where(chance[3] < ANYWHERE, anywhere, near)
+        return np.asarray(np.where(kind < ANYWHERE, anywhere, near))
 
-    def _admitted(self, x: Floats, seen: set[bytes]) -> Floats:
+    def admitted(self, x: Floats, seen: set[bytes]) -> Floats:
         problem = self.problem
         x = problem.repair(problem.legal(np.clip(x, problem.lower, problem.upper)))
-        keys = x.view(f"V{8 * x.shape[1]}").ravel().tolist()
-        x = x[[row for key, row in zip(keys, range(len(x))) if key not in seen]]
-        return x[np.isnan(problem.screen(x))] if problem.screens else x
+        rows = dict(zip(map(np.ndarray.tobytes, x), range(len(x)), strict=True))
+        x = x[[row for key, row in rows.items() if key not in seen]]
+        return np.asarray(x[np.isnan(problem.screen(x))]) if problem.screens else x
 
     def _choose(self, pending: Floats, candidates: Floats, count: int) -> Floats:
         from scipy.special import erfcx
@@ -167,7 +189,11 @@ class GaussianProcess:
         z = self._encode(x) * self.inverse_lengths[self.owner]
         mean, variance, whitened = self._predict(z)
         best = float((self.y - self.noise * self.weights).min())
-        is_open, rows, updates = np.arange(len(x)) >= len(pending), list[int](), np.empty((0, len(x)))
+        is_open, rows, updates = (
+            np.arange(len(x)) >= len(pending),
+            list[int](),
+            np.empty((0, len(x))),
+        )
         while len(rows) < len(pending) + count and is_open.any():
             if (row := len(rows)) >= len(pending):
                 deviation = np.sqrt(variance * self.amplitude)
@@ -179,19 +205,12 @@ class GaussianProcess:
             rows.append(row)
             if len(rows) == len(pending) + count:
                 break
-            is_open &= (x != x[row]).any(axis=1)
+            is_open[row] = False
             shared = _matern(_distances(z, z[row, None]))[:, 0] - whitened @ whitened[row]
             update = (shared - updates[:, row] @ updates) / math.sqrt(variance[row] + self.noise)
             variance = np.maximum(variance - update * update, 1e-14)
             updates, best = np.vstack([updates, update]), min(best, float(mean[row]))
         return x[rows[len(pending) :]]
-
-    def _spread(self, x: Floats, count: int, seen: set[bytes], rng: np.random.Generator) -> Floats:
-        """From a Latin hypercube: each in turn is the one of a few that is furthest from the rest."""
-        size = 4 * count
-        cells = rng.permuted(np.tile(np.arange(size), (self.problem.dim, 1)), axis=1).T
-        pool = self._admitted(self.low + self.width * (cells + rng.random(cells.shape)) / size, seen)
-        return pool[:count]
 
 
 def _distances(a: Floats, b: Floats) -> Floats:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from itertools import islice
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from swarmprop.engine._gate import Stop
 from swarmprop.engine.objective import Objective
 from swarmprop.problems.constrained import Constrained, Reading
 from swarmprop.problems.least_squares import SumOfSquares, gauss_newton, jacobian_from
+
+FIRST_READINGS = 30
 
 
 class Linearisation:
@@ -37,7 +40,9 @@ class Linearisation:
     def _read_all(self, x: Floats) -> list[Reading]:
         gate, problem = self.objective, self.problem
         gate.check()
-        allowed = np.isnan(problem.screen(x, kept_only=True)) if problem.screens else [True] * len(x)
+        allowed = (
+            np.isnan(problem.screen(x, kept_only=True)) if problem.screens else [True] * len(x)
+        )
         new = [
             row
             for row, point in enumerate(x)
@@ -63,7 +68,9 @@ class Linearisation:
         """The function's gradient, and the Jacobian of the gaps."""
         problem, inner = self.problem, self.problem.inner
         rows = np.full((1 + len(here.gaps), self.dim), np.nan)
-        rows[1:] = np.concatenate([each.jacobian(x, False) for each in (problem.early, problem.late)])
+        rows[1:] = np.concatenate(
+            [each.jacobian(x, False) for each in (problem.early, problem.late)]
+        )
         if inner.exact_gradient:
             slope = inner.slope(x)
             if isinstance(here.value, SumOfSquares):
@@ -72,13 +79,22 @@ class Linearisation:
         if not self.is_exact:
             values = _joined(here)
             if self._weights is None:
-                self._weights = 1 / np.where(values != 0, np.abs(values), 1.0)
+                sizes = np.maximum(np.abs(values), self._usual_sizes(len(values)))
+                self._weights = 1 / np.where(sizes > 0, sizes, 1.0)
                 self._weights *= np.append(1.0, np.cos(np.arange(len(here.gaps))) / len(values))
             self._kept = [(x, values)]
             take = self.differences.central if central else self.differences.gradient
             take(x, float(self._weights @ values))
             rows = np.where(np.isnan(rows), jacobian_from(self._kept), rows)
         return rows[0], rows[1:]
+
+    def _usual_sizes(self, count: int) -> Floats | float:
+        """From the run's first points, since on a constraint its own value says nothing."""
+        first = islice(self.problem.readings.values(), FIRST_READINGS)
+        rows = [_joined(each) for each in first if each.value is not None]
+        sizes = np.abs(np.reshape(rows, (-1, count)))
+        sizes = sizes[np.isfinite(sizes).all(axis=1)]
+        return np.asarray(np.sort(sizes, axis=0)[3 * len(sizes) // 4]) if len(sizes) else 0.0
 
     def resolution(self) -> Floats | float:
         """The most that each gap may scatter about a smooth function."""
@@ -91,7 +107,7 @@ class Linearisation:
         for row, reading in enumerate(self._read_all(x)):
             if reading.value is not None and np.isfinite(values := _joined(reading)).all():
                 self._kept.append((x[row], values))
-                sums[row] = self._weights @ values
+                sums[row] = np.asarray(self._weights) @ values
         self.nfev += len(x)
         return sums
 

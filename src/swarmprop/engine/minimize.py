@@ -7,11 +7,17 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any, Literal
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from swarmprop.checks import Seed, read_seed, refuse
-from swarmprop.engine.arguments import check_needs, equip, read_known, read_marks, read_problem
+from swarmprop.engine.arguments import (
+    check_needs,
+    equip,
+    read_known,
+    read_marks,
+    read_noisy,
+    read_problem,
+)
 from swarmprop.engine.defaults import default_for_noise, default_run
 from swarmprop.engine.limits import Limits, read_limits
 from swarmprop.engine.optimizer import Optimizer
@@ -104,7 +110,11 @@ def minimize(
     )
     if method is None or method == "auto":
         scheme, limits = default_run(under_constraints(problem), limits)
-        optimizer, for_noise, label = parse_scheme(scheme), default_for_noise(under_constraints(problem)), "auto"
+        optimizer, for_noise, label = (
+            parse_scheme(scheme),
+            default_for_noise(under_constraints(problem)),
+            "auto",
+        )
     else:
         optimizer, for_noise = parse_scheme(method), None
         label = "" if journal is None else str(optimizer)
@@ -112,12 +122,7 @@ def minimize(
     if callback is not None and not callable(callback):
         refuse("minimize", "callback", "a function", callback)
 
-    if isinstance(noisy, str) and noisy == "auto":
-        is_noisy = False if problem.trusted else None
-    elif isinstance(noisy, bool | np.bool_):
-        is_noisy = bool(noisy)
-    else:
-        refuse("minimize", "noisy", "True, False or 'auto'", noisy)
+    is_noisy = read_noisy(noisy, problem)
     marks = None if snapshots is None else read_marks(snapshots)
 
     with ExitStack() as stack:

@@ -80,12 +80,12 @@ class NoiseWatch:
 
     def _look(self, stage: Objective) -> None:
         whole = self.whole
-        if whole.best_fun == math.inf or whole.halt:
+        if whole.problem.shown(whole.best_fun) == math.inf or whole.halt:
             return
         self._probe(stage)
         if whole.run.noisy:
             whole.halt = "noise" if self.gives_way else None
-        elif self.probes < MOST_PROBES and _could_tie(whole.best_fun):
+        elif self.probes < MOST_PROBES and could_tie(whole.best_fun):
             whole.alarm = 3 * whole.nfev + LEAST_BUDGET
         else:
             whole.alarm = math.inf
@@ -98,13 +98,13 @@ class NoiseWatch:
             if x is self.recorded and stage is not None:  # another point takes its place
                 x = whole.problem.sample(1, np.random.default_rng(whole.nfev))[0]
                 (before,) = whole.score(x[None]).tolist()
-            if x is None or x is self.recorded or before == math.inf:
+            if x is None or x is self.recorded or whole.problem.shown(before) == math.inf:
                 return None
             for _ in range(RETRIES):
-                if (again := float(whole.score(x[None])[0])) < math.inf:
+                if (again := float(whole.problem.shown(whole.score(x[None]))[0])) < math.inf:
                     break
             self.probes += 1
-            self.size = self.size or (0.0 if _could_tie(before) else abs(before))
+            self.size = self.size or (0.0 if could_tie(before) else abs(before))
             # Squares that cancel near zero keep some of the rounding of their earlier size.
             size = max(
                 abs(before), math.sqrt(self.size) * math.sqrt(abs(before)), ROUNDING * self.size
@@ -166,7 +166,11 @@ class NoiseWatch:
             x, readings = self.repeated
             found, count = Estimate(x, *_mean_and_error(readings)), len(readings)
         whole.alarm, whole.max_evals, whole.max_time = math.inf, self.budget, self.time
-        if not whole.run.noisy or whole.best is None or whole.best_fun == math.inf:
+        if (
+            not whole.run.noisy
+            or whole.best is None
+            or whole.problem.shown(whole.best_fun) == math.inf
+        ):
             return None
         if halt != "interrupted":
             whole.halt = None
@@ -200,6 +204,8 @@ class NoiseWatch:
         points += [*trails[0].averages[1:], trails[0].last] if trails else []
         points += [self.repeated[0]] if self.repeated else []
         points += [luckiest, *(population.x[:3] if population else ())]
+        if self.whole.constrained:  # an average may be just outside, and then tells nothing
+            points = [points[0], luckiest, *points[1:]]
         return np.array(list({point.tobytes(): point for point in points}.values()))
 
 
@@ -207,7 +213,7 @@ def _held(budget: float) -> int:
     return int(min(max(HELD_SHARE * budget, LEAST_HELD), budget / 3, MOST_HELD))
 
 
-def _could_tie(value: float) -> bool:
+def could_tie(value: float) -> bool:
     """Whether it looks like a count or a rounded number, which noise may give twice."""
     if float(f"{value:.4g}") == value:
         return True
@@ -239,7 +245,7 @@ def _race(whole: Objective, points: Floats, allowed: float) -> Floats:
 
 def _estimate(whole: Objective, x: Floats, count: int) -> Estimate:
     points = whole.admit(x[None].repeat(max(1, count), axis=0))
-    return Estimate(points[0], *_mean_and_error(whole.score(points)))
+    return Estimate(points[0], *_mean_and_error(whole.problem.shown(whole.score(points))))
 
 
 def _mean_and_error(readings: Floats) -> tuple[float, float]:

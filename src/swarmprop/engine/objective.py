@@ -88,7 +88,9 @@ class Objective(Gate):
     def steps(self) -> Floats:
         """The distance between each discrete variable's values, and 0 for a real one."""
         discrete, scale = self.problem.discrete, self.units.scale
-        return np.zeros(self.dim) if discrete is None else discrete / (1.0 if scale is None else scale)
+        return (
+            np.zeros(self.dim) if discrete is None else discrete / (1.0 if scale is None else scale)
+        )
 
     @property
     def unordered(self) -> Flags:

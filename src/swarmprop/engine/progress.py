@@ -46,7 +46,9 @@ def follow_run(show: Show) -> Callable[[Gate, Gate, str], None]:
         nonlocal shown
         if whole.elapsed - shown >= SECONDS_PER_UPDATE or stage.stop_reason():
             shown = whole.elapsed
-            state = f"best {whole.problem.shown(whole.best_fun):.6g} after {whole.nfev:,} evaluations"
+            state = (
+                f"best {whole.problem.shown(whole.best_fun):.6g} after {whole.nfev:,} evaluations"
+            )
             show(name, whole.progress or stage.progress, state)
 
     return follow

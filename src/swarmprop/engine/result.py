@@ -31,6 +31,8 @@ MESSAGES = {
         "check any jac, or try the default method"
     ),
     "exhausted": "evaluated every point of the space",
+    "waiting": "is not over; ask and tell to go on",
+    "refused": "found almost no new point that the constraints allow",
     "stalled": "kept iterating without evaluating anything",
 }
 

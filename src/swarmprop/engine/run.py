@@ -73,7 +73,9 @@ class Run:
         if members is None:
             members = Population(np.empty((0, len(x))), np.empty(0))
         else:
-            members = Population(problem.to_user(_admitted(whole, members.x)), problem.shown(members.fun))
+            members = Population(
+                problem.to_user(_admitted(whole, members.x)), problem.shown(members.fun)
+            )
         fun, nfev, time, labels = whole.history()
         return Result(
             x=x,

@@ -24,7 +24,7 @@ from swarmprop.engine.result import Estimate, Result, Step
 from swarmprop.engine.run import Run
 from swarmprop.engine.runner import descends, hand_over, local_method, run_stage
 from swarmprop.engine.schemes import parse_scheme
-from swarmprop.problems.constrained import INFEASIBLE, Constrained
+from swarmprop.problems.constrained import INFEASIBLE, VIOLATED, Constrained
 from swarmprop.problems.function import most_repeated
 from swarmprop.problems.problem import Problem
 
@@ -165,10 +165,22 @@ def _finish(whole: Objective, rng: np.random.Generator) -> None:
     problem, stages = whole.problem, whole.run.stages
     if not isinstance(problem, Constrained):
         return
-    if problem.takes_descent and not (stages and stages[-1].name == "sqp"):
-        run_stage(local_method(), whole, hand_over(whole), rng)
-    if whole.best is not None and whole.best_fun >= INFEASIBLE:
-        Linearisation(whole).read(whole.best)  # for the function's own value there
+    halt = whole.halt
+    whole.halt = None if halt == "refused" else halt
+    try:
+        if problem.takes_descent and not (stages and stages[-1].name == "sqp"):
+            run_stage(local_method(), whole, _near(hand_over(whole)), rng)
+        if whole.best is not None and whole.best_fun >= INFEASIBLE:
+            Linearisation(whole).read(whole.best)  # for the function's own value there
+    finally:
+        whole.halt = whole.halt or halt
+
+
+def _near(members: Population | None) -> Population | None:
+    """Where a search has ended beside an equality, rather than an earlier point that is on it."""
+    if members and (near := (members.fun >= INFEASIBLE) & (members.fun < VIOLATED)).any():
+        return Population(members.x[near], members.fun[near])
+    return members
 
 
 def _adopt(whole: Objective, known: Population) -> Population:

@@ -45,15 +45,19 @@ class Design(Landscape):
 
 
 class DesignProblem(Function):
-    """It can be called for the cost of a point, and ``limits`` gives the values that must be <= 0."""
+    """Calling it gives the cost of a point, and ``limits`` the values that must be at most 0."""
 
     trusted = True
 
     def __init__(self, design: Design) -> None:
         self.design, self.minimum = design, design.minimum
         discrete = np.isin(np.arange(len(design.bounds)), design.whole)
-        box, below_zero = widen(np.array(design.bounds), discrete), np.array([[-np.inf], [0.0]])
-        limit = Constraint("the design's limits", *below_zero, np.array([False]), design.limits)
+        box, lower, upper = (
+            widen(np.array(design.bounds), discrete),
+            np.full(1, -np.inf),
+            np.zeros(1),
+        )
+        limit = Constraint("the design's limits", lower, upper, np.array([False]), design.limits)
         calls = Calls(design.cost, constraints=(limit,) if design.limits else ())
         super().__init__(calls, box, box, discrete if design.whole else None)
 
@@ -64,7 +68,8 @@ class DesignProblem(Function):
         return self.design.cost(self.legal(as_floats("x", x)))
 
     def limits(self, x: ArrayLike) -> Any:
-        return np.array(self.design.limits(self.legal(as_floats("x", x))) if self.late else [])
+        limits = self.design.limits
+        return np.array(limits(self.legal(as_floats("x", x))) if limits else [])
 
 
 def _vessel_cost(x: Floats) -> float:

@@ -43,7 +43,7 @@ class Bayes(Optimizer):
             seen = Population(objective.admit(objective.to_problem(start.x)), start.fun)
         while True:
             count = max(self.size, model.first_size - len(seen))
-            if len(x := model.suggest(seen.x, seen.fun, none, count, rng)):
+            if len(x := model.suggest(seen.x, seen.fun, none, count, rng, objective.noisy)):
                 seen = seen.join(Population(x, objective.score(x)))
             seen = seen.best(MOST_KEPT) if len(seen) > 2 * MOST_KEPT else seen
             yield Population(objective.units.from_problem(seen.x), seen.fun)

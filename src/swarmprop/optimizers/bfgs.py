@@ -126,13 +126,15 @@ def _direction(
     return downhill / np.abs(downhill).max() * reach if downhill.any() else downhill
 
 
-def update_hessian(hessian: Floats | None, step: Floats, change: Floats) -> Floats | None:
+def update_hessian(
+    hessian: Floats | None, step: Floats, change: Floats, first_share: float = UNDERESTIMATE
+) -> Floats | None:
     """Powell's damping keeps it positive definite."""
     along = float((step * change).sum())
     if hessian is None:
         if not along > 0:
             return None
-        hessian = np.eye(len(step)) * (UNDERESTIMATE * along / (step * step).sum())
+        hessian = np.eye(len(step)) * (first_share * along / (step * step).sum())
     expected = (hessian * step).sum(axis=1)
     modelled = (step * expected).sum()
     if along < LEAST_KEPT * modelled:

@@ -12,7 +12,7 @@ from swarmprop.checks import check_integer
 
 SHORTEST, LONGEST = 0.02, 0.4  # as shares of the box where searches start
 KEPT = 8  # minima, whose differences show the way that the next may lie
-ALONG = 0.3  # the share of hops that go that way
+ANYWHERE, ALONG = 0.15, 0.3  # the shares of hops that land at random, and that go that way
 DISCRETE = 0.7  # the share of the others that are sure to move a discrete variable
 
 
@@ -50,6 +50,7 @@ class Hop(Optimizer):
         while missed < self.misses * objective.dim:
             if minima:
                 x = objective.clip(minima.x[0] + _hop(objective, minima, rng))[None]
+                x = objective.sample(1, rng) if rng.random() < ANYWHERE else x
                 start = Population(x, objective.evaluate(x))
             missed += 1
             if not (found := run_stage(self.scheme, objective, start, rng)):
@@ -77,4 +78,4 @@ def _hop(objective: Objective, minima: Population, rng: np.random.Generator) -> 
     hop = np.copysign(np.maximum(np.abs(hop), steps), hop) * moved
     # One that would leave the box is turned round.
     ahead = minima.x[0] + hop
-    return np.where((ahead < objective.lower) | (ahead > objective.upper), -hop, hop)
+    return np.asarray(np.where((ahead < objective.lower) | (ahead > objective.upper), -hop, hop))

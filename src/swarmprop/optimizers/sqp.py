@@ -19,6 +19,8 @@ from swarmprop.problems.polytope import Polytope
 
 FIRST_STEP, GROWTH = 2.0, 3.0  # in natural units; the most that a step grows by on the last
 FLATTEST = 1e-7  # the least curvature, as a share of the slope, so that a step is well defined
+UNDERESTIMATE = 0.1  # the first curvature, as a share of the one measured
+COOLING, COLD = 0.85, 0.03  # under noise: the radius's factor at each step, and its last size
 TRIALS, CORRECTIONS, RESTORATIONS = 12, 6, 10
 SUFFICIENT = 1e-4  # of the fall that the linear model promises
 HOPELESS = 0.03  # what is left to gain, as a share of what a run is behind by
@@ -73,7 +75,7 @@ class _Plan(NamedTuple):
 
 
 class _Descent:
-    """Points are in the problem's units. Steps and slopes are in natural ones, and real variables."""
+    """Points are in the problem's units. Steps and slopes, of real variables, are natural."""
 
     def __init__(self, objective: Objective, tolerance: float) -> None:
         self.objective, self.tolerance = objective, tolerance
@@ -83,7 +85,7 @@ class _Descent:
         self.lower, self.upper = problem.lower[self.real], problem.upper[self.real]
         self.rival = objective.whole.best_fun
         self.hessian: Floats | None = None
-        self.radius, self.central, self.is_fresh = FIRST_STEP, False, True
+        self.radius, self.central, self.is_fresh = FIRST_STEP, objective.noisy, True
 
     def run(self, start: Population | None, rng: np.random.Generator) -> Iterator[Population]:
         if not self._begin(start, rng):
@@ -108,6 +110,8 @@ class _Descent:
 
     def _is_finished(self, plan: _Plan) -> bool:
         length, size = _length(plan.step), _length(self.x[self.real] / self.unit)
+        if self.objective.noisy and plan.multipliers is not None:
+            return self.radius < COLD or not length
         if plan.multipliers is None or length <= self.tolerance * size:
             return not plan.fall > 0 or length <= self.tolerance * size
         behind = HOPELESS * (self.value - self.rival) if length < self.radius / 2 else 0.0
@@ -115,6 +119,9 @@ class _Descent:
 
     def _learn(self, plan: _Plan, step: Floats) -> None:
         """The trust region and the curvature, from a step that has been taken."""
+        if self.objective.noisy:  # no curvature could be trusted, so steps just get shorter
+            self.radius *= COOLING
+            return self._linearise()
         if (taken := _length(step)) > 0.7 * _length(plan.step):
             self.radius = max(GROWTH * taken, self.radius)
         else:
@@ -124,7 +131,8 @@ class _Descent:
         if plan.multipliers is not None:
             with np.errstate(all="ignore"):
                 change = self.gradient - gradient + plan.multipliers @ (self.jacobian - jacobian)
-                self.hessian, self.is_fresh = update_hessian(self.hessian, step, change), False
+                self.hessian = update_hessian(self.hessian, step, change, UNDERESTIMATE)
+            self.is_fresh = False
 
     @property
     def value(self) -> float:
@@ -175,7 +183,8 @@ class _Descent:
         even = slope * np.eye(len(self.unit))
         if not self.is_fresh:
             model = self.gradient, FLATTEST * even + (0 if self.hessian is None else self.hessian)
-            move = faces.solve(gaps, *np.clip(room, -self.radius, self.radius), *model)
+            low, high = np.clip(room, -self.radius, self.radius)
+            move = faces.solve(gaps, low, high, *model)
             move = move or faces.solve(gaps, *room, *model)
         if not (move := move or faces.solve(gaps, *room, self.gradient, even / self.radius)):
             move = faces.solve(here, *room, self.gradient, even / self.radius)
@@ -188,7 +197,7 @@ class _Descent:
         return _Plan(*move, float(fall))
 
     def _merit(self, reading: Reading, plan: _Plan) -> float:
-        if not _is_finite(reading):
+        if reading.value is None or not _is_finite(reading):
             return math.inf
         distances = self.faces.distances(reading.gaps)
         if plan.multipliers is None:
@@ -201,6 +210,8 @@ class _Descent:
     def _line_search(self, plan: _Plan) -> Floats | None:
         """Move to a point of lower merit, and return the step; or None if there is none."""
         merit, share = self._merit(self.here, plan), min(1.0, 10 * self.radius / _length(plan.step))
+        if self.objective.noisy and plan.multipliers is not None:
+            merit = math.inf  # a lucky reading here would turn every step away
         for _ in range(TRIALS):
             if ((x := self._moved(self.x, share * plan.step)) == self.x).all():
                 break
@@ -209,11 +220,11 @@ class _Descent:
             if found < merit - SUFFICIENT * fall:
                 if plan.multipliers is None and merit - found < min(STUCK * merit, 2 * fall):
                     break
-                step = (x - self.x)[self.real] / self.unit
+                step: Floats = (x - self.x)[self.real] / self.unit
                 self.x, self.here = x, reading
                 return step
-            bottom = fall / (2 * (found - merit + fall))
-            share *= min(max(bottom, 0.1), 0.5) if found < math.inf else 0.3
+            bottom = fall / (2 * (found - merit + fall) or 1) if found < math.inf else 0.3
+            share *= min(max(bottom, 0.1), 0.5)
         return None
 
     def _corrected(self, x: Floats, plan: _Plan, wanted: float) -> tuple[Floats, Reading, float]:
@@ -239,6 +250,8 @@ class _Descent:
         self, x: Floats, reading: Reading, expected: Floats, plan: _Plan, wanted: float
     ) -> Floats | None:
         """None unless the linear model says that the merit there is low enough."""
+        assert plan.multipliers is not None
+        assert reading.value is not None
         active = (plan.multipliers > 0) | (reading.gaps > np.maximum(expected, 0))
         active &= self.faces.norms > 0
         free = (self.lower < x[self.real]) & (x[self.real] < self.upper)
@@ -263,7 +276,7 @@ class _Descent:
     def _restore(self, tries: int) -> None:
         """Look for a feasible point close by, since the path mostly runs just outside."""
         x, reading = self.x, self.here
-        if tries == 1 and not reading.value < self.objective.whole.best_fun:
+        if tries == 1 and not self.value < self.objective.whole.best_fun:
             return
         for tried in range(tries):
             if self.model.judge(x, self.tolerances) < INFEASIBLE or not _is_finite(reading):

@@ -68,7 +68,9 @@ class Constrained(Problem):
         self._scales = np.empty(0)  # each gap's first size that was not zero
         linear = Gaps(each for each in every if each.matrix is not None)
         origin = np.zeros(self.dim)
-        self._offsets = linear.of([each.values(origin, self.to_user) for each in linear.constraints])
+        self._offsets = linear.of(
+            [each.values(origin, self.to_user) for each in linear.constraints]
+        )
         self._matrix = linear.jacobian(origin, linear_only=True)
         unit = origin_and_scale(self.init)[1]
         self.unit = np.where(unit > 0, unit, 1.0)
@@ -91,8 +93,8 @@ class Constrained(Problem):
 
     def repair(self, x: Floats) -> Floats:
         """Each row, moved to the nearest point that meets the linear constraints, if it can be."""
-        if not len(self._matrix):
-            return x
+        if not len(self._matrix) or not (self.real.any() or self._polytopes[0].pinched.any()):
+            return x  # among whole numbers, rounding would mostly undo it
         x = x.copy()
         sizes = np.maximum(np.abs(x), self.unit) @ np.abs(self._matrix).T
         stages = zip(self._polytopes, (self.lower < self.upper, self.real), strict=False)
@@ -126,7 +128,10 @@ class Constrained(Problem):
         for row, point in enumerate(x):
             reading = self.readings.get(point.tobytes()) or self._note(point, None)
             early = reading.gaps[: len(self.early.keep)]
-            if reading.rank >= REFUSED and not (early[self.early.keep | ~kept_only] <= 0).all():
+            if (
+                reading.rank >= REFUSED
+                and not (early[self.early.keep | (not kept_only)] <= 0).all()
+            ):
                 ranks[row] = reading.rank
         return ranks
 
@@ -206,7 +211,7 @@ class Constrained(Problem):
 
     @cached_property
     def _early_terms(self) -> Floats:
-        """The sizes of the coefficients of the rows that rounding may spoil, and zero for others."""
+        """The sizes of the coefficients in the rows that rounding may spoil; 0 or NaN in others."""
         terms = np.abs(self.early.jacobian(self.lower, linear_only=True))
         if len(self._matrix):
             terms[~np.isnan(terms[:, 0])] *= self._tolerant[:, None]

@@ -34,12 +34,14 @@ class Constraint(NamedTuple):
 
     def values(self, x: Floats, to_user: Callable[[Floats], Any]) -> Floats:
         if self.function is None:
-            return np.asarray((self.matrix * x).sum(axis=1))
+            return np.asarray((np.asarray(self.matrix) * x).sum(axis=1))
         try:
             values = self.function(to_user(x), *self.args)
         except Exception as error:
             error.add_note(f"It was raised by {self.name}, at {to_user(x)}.")
             raise
+        if values is None:
+            raise ValueError(f"{self.name} returned None, and must return numbers")
         if isinstance(values, float):
             return np.array([values])
         if (values := np.asarray(values)).dtype == bool:

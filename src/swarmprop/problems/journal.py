@@ -7,8 +7,6 @@ begins, which is handed all that is recorded. docs/files.md describes the format
 
 from __future__ import annotations
 
-import hashlib
-import json
 import math
 import os
 import random
@@ -25,11 +23,12 @@ from typing import Any, BinaryIO, NoReturn
 import numpy as np
 
 from swarmprop._types import Floats
-from swarmprop.checks import Seed, read_seed
+from swarmprop.checks import Seed
 from swarmprop.files import locked
 from swarmprop.problems.constraints import Measured
 from swarmprop.problems.function import Arrivals, Diverted, Function, Wrapper, most_repeated
 from swarmprop.problems.least_squares import SumOfSquares
+from swarmprop.problems.lines import Lines, digest, seed_of
 from swarmprop.problems.reach import Reach
 
 # A source of noise is in a new state at each start, which is no change to the function.
@@ -44,7 +43,6 @@ NOISE = (
     type(iter(range(0))),
 )
 FORMAT, VERSION = "swarmprop-journal", 2
-OPENING = json.dumps({"format": FORMAT})[:-1].encode()
 SECONDS_PER_SYNC = 1.0
 Key = tuple[str, bytes]  # a kind of record, and a digest of its point
 READINGS, ERRORS = 8, 6  # of a noisy function that has changed; their mean may be so far off
@@ -60,7 +58,7 @@ class Journal(Wrapper):
 
     def __init__(self, inner: Function, file: BinaryIO, path: Path) -> None:
         super().__init__(inner)
-        self.file, self.path = file, path
+        self.lines, self.path = Lines(file, path, FORMAT, VERSION), path
         function, jac, args, _, space, _ = inner.calls
         variables = [(name, vars(each)) for name, each in space.variables.items()] if space else []
         limits = [(each.function, each.args) for each in self.late]
@@ -75,32 +73,25 @@ class Journal(Wrapper):
         self.synced = time.monotonic()
 
     def open(self, scheme: str, seed: Seed) -> None:
-        first = self.file.readline()
-        saved = self._read_header(first)
-        entropy = saved.get("entropy", np.random.SeedSequence().entropy)
-        self.rng = read_seed("minimize", entropy if seed is None else seed)
-        self.seed = _digest(repr(self.rng.bit_generator.state).encode()).hex()
-        bounds = _digest(self.bounds.tobytes()).hex()
+        saved = self.lines.header()
+        self.rng, self.seed, entropy = seed_of(saved, seed)
+        bounds = digest(self.bounds.tobytes()).hex()
         run: dict[str, Any] = {"method": scheme, "bounds": bounds, "seed": self.seed}
         kind = "residuals" if self.has_residuals else None
         run |= {"constraints": len(self.late)} if self.late or "constraints" in saved else {}
         if saved and saved.get("function") != kind:
             raise ValueError(f"the journal {self.path} is of another function; use a new path")
         if not saved:
-            self.file.truncate(0)
             self.codes.add(self.code)
-            header = {"format": FORMAT, "version": VERSION, **run, "entropy": entropy}
-            self._write({**header, "code": self.code, **({"function": kind} if kind else {})})
+            more = {"function": kind} if kind else {}
+            self.lines.begin({**run, "entropy": entropy, "code": self.code, **more})
         else:
             if saved["version"] == 1:  # it left out options that had the defaults of its day
                 run["method"] = scheme.partition("(")[0]
                 saved["method"] = str(saved.get("method")).partition("(")[0]
-            if changed := " and ".join(name for name in run if saved.get(name) != run[name]):
-                raise ValueError(
-                    f"the journal {self.path} is of another run's {changed}; use a new path"
-                )
+            self.lines.require_same(saved, run)
             self.codes.add(str(saved.get("code")))
-            self._load(len(first))
+            self.lines.read(self._read)
         self._rewind()
         if self.codes == {self.code}:
             return
@@ -215,39 +206,11 @@ class Journal(Wrapper):
             self.codes.add(self.code)
             self.unwritten.append({"code": self.code})
         for line in (*self.unwritten, record):
-            self.file.write(json.dumps(line).encode() + b"\n")
+            self.lines.append(line)
         self.unwritten.clear()
-        self.file.flush()
         if time.monotonic() - self.synced > SECONDS_PER_SYNC:
-            os.fsync(self.file.fileno())
+            self.lines.sync()
             self.synced = time.monotonic()
-
-    def _read_header(self, line: bytes) -> dict[str, Any]:
-        """Empty if there is none, or if a full disk cut it short."""
-        if not line.endswith(b"\n") and OPENING.startswith(line[: len(OPENING)]):
-            return {}
-        try:
-            header: dict[str, Any] = json.loads(line)
-            if header["format"] != FORMAT or not line.endswith(b"\n"):
-                raise ValueError
-            newer = header["version"] > VERSION
-        except (ValueError, KeyError, TypeError):
-            raise ValueError(f"{self.path} exists, and is not a swarmprop journal") from None
-        if newer:
-            raise ValueError(f"the journal {self.path} is of a newer version; upgrade swarmprop")
-        return header
-
-    def _load(self, size: int) -> None:
-        """Read the lines after the header's ``size`` bytes, and drop a last one that is torn."""
-        for number, line in enumerate(self.file, start=2):
-            if not line.endswith(b"\n"):
-                break
-            try:
-                self._read(json.loads(line))
-            except (ValueError, KeyError, TypeError):
-                raise ValueError(f"the journal {self.path} is damaged at line {number}") from None
-            size += len(line)
-        self.file.truncate(size)
 
     def _read(self, record: dict[str, Any]) -> None:
         if "code" in record:
@@ -272,7 +235,6 @@ def open_journal(
 ) -> Iterator[Journal]:
     """Without a seed, the run has the journal's own."""
     with Path(path).open("a+b") as file, locked(file, f"the journal {path}"):
-        file.seek(0)
         journal = Journal(function, file, Path(path))
         journal.open(scheme, seed)
         yield journal
@@ -291,8 +253,4 @@ def _is_users(package: str) -> bool:
 
 
 def _key(kind: str, point: Floats) -> Key:
-    return kind, _digest(point.tobytes())
-
-
-def _digest(content: bytes) -> bytes:
-    return hashlib.blake2b(content, digest_size=16).digest()
+    return kind, digest(point.tobytes())

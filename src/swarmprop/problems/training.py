@@ -38,6 +38,8 @@ class Training(Problem):
         y: (rows, outputs), or a vector for one output, or a classifier's class numbers.
         loss: "mse", "mae", "cross_entropy", "error_rate", or ``loss(predictions, y)``, which
             maps (candidates, rows, outputs) and (rows, outputs) to (candidates,).
+        loss_derivative: Takes the arguments of a Python loss, and returns its derivative in each
+            of the predictions. With it, gradient methods can train the network.
         sample_weight: Makes the loss a weighted mean over rows. A Python loss gets it as a
             keyword. Rows of weight zero are left out.
         penalty: Adds ``sum(penalty * weights**2)``; one number, or one per weight.
@@ -58,6 +60,7 @@ class Training(Problem):
         y: ArrayLike,
         *,
         loss: str | Callable[..., ArrayLike] = "mse",
+        loss_derivative: Callable[..., ArrayLike] | None = None,
         sample_weight: ArrayLike | None = None,
         penalty: ArrayLike = 0.0,
         bounds: ArrayLike | None = None,
@@ -68,7 +71,12 @@ class Training(Problem):
     ) -> None:
         if not isinstance(network, Network):
             refuse("Training", "network", "a Network", network)
+        if loss_derivative is not None and not (callable(loss_derivative) and callable(loss)):
+            refuse(
+                "Training", "loss_derivative", "a function, beside a Python loss", loss_derivative
+            )
         self.network, self.loss, self.trusted = network, loss, not callable(loss)
+        self.loss_derivative = loss_derivative
         self.dtype, self.threads = read_dtype("Training", dtype), read_threads("Training", threads)
         self.penalty = read_penalty(penalty, network.n_weights)
         self.solve_output = solve_output
@@ -98,12 +106,14 @@ class Training(Problem):
             X, y, weights = X[weights > 0], y[weights > 0], weights[weights > 0]
         self.rows = len(X)
         if callable(self.loss):
-            predict = partial(
-                self.network.predict, X=X.copy(), dtype=self.dtype, threads=self.threads
-            )
+            rows: dict[str, Any] = {"X": X.copy(), "dtype": self.dtype, "threads": self.threads}
+            predict = partial(self.network.predict, **rows)
+            new_table = partial(_table_for_slopes, self.network, self.penalty, **rows)
             given = None if sample_weight is None else weights.copy()
-            # It has only `losses`, and `lacks` keeps all else from being asked for.
-            return cast("Table", PythonLoss(self.loss, predict, y.copy(), given, self.penalty))
+            own = PythonLoss(
+                self.loss, predict, y.copy(), given, self.penalty, self.loss_derivative, new_table
+            )
+            return cast("Table", own)  # `lacks` keeps what it has not from being asked for
         share = weights / weights.max()
         return kernels.Table(self.network, X, y, share, self.loss, self.penalty, self.threads)
 
@@ -206,13 +216,22 @@ class Training(Problem):
             return "the loss is not mse"
         if capability == "least_squares" and self._n_weights > MAX_SQUARES:
             return f"the network has over {MAX_SQUARES:,} weights; use lbfgs"
-        if callable(self.loss):
-            return "a Python loss has no derivative"
+        if callable(self.loss) and self.loss_derivative is None:
+            return "a Python loss has no derivative, unless loss_derivative is given"
+        if callable(self.loss) and capability == "epochs":
+            return "a Python loss works on all rows at once"
         if self.loss == "error_rate":
             return "the error rate has no derivative"
         if network.activation == "step" and len(network.sizes) > 2 + (network.unit == "product"):
             return "the step activation has no derivative"
         return None
+
+
+def _table_for_slopes(
+    network: Network, penalty: Floats | None, X: Floats, dtype: Any, threads: int
+) -> Table:
+    y, share = np.zeros((len(X), network.sizes[-1])), np.ones(len(X))
+    return network_kernels(dtype).Table(network, X, y, share, None, penalty, threads)
 
 
 def _check_solvable(network: Network, loss: object) -> None:

@@ -48,7 +48,7 @@ class Cell:
         return self.numbers[field][np.equal(self.outcomes, FINISHED)]
 
     def ranked(self, field: str) -> Floats:
-        """A value for every run, in which an overflow or a failure is the worst of all."""
+        """A value for every run, in which one that did not finish is the worst of all."""
         return np.where(np.equal(self.outcomes, FINISHED), self.numbers[field], math.inf)
 
     def typical(self, field: str) -> float:

@@ -22,6 +22,7 @@ from swarmprop.tables.values import Labels
 NETWORK = ("unit", "hidden", "activation", "offset", "scale_inputs", "scale_targets")
 NOTATION = ("sheet", "separator", "decimal", "header_line", "na")
 ROLES = ("target", "inputs", "ignore", "categorical", "missing")
+PLAIN = ("constraints", "integrality", "jac", "args")
 TABLE_HIDDEN = {"sum": 8, "product": 4}
 
 
@@ -64,17 +65,19 @@ def read_variants(
         return _networks(where, entry, function, source, label, None)
     if isinstance(function, Landscape):
         keys("function", "dim", "shift", "rotate")
-        shift, rotate = _flag(where, entry, "shift", True), _flag(where, entry, "rotate", False)
+        shift = _flag(where, entry, "shift", function.is_movable)
+        rotate = _flag(where, entry, "rotate", False)
         detail = "shifted" if shift else "not shifted"
         subject = Shifted(function, entry.get("dim"), shift, rotate)
         return [Variant(subject, source, label, detail + ", rotated" * rotate)]
     if not callable(function):
         refuse(where, "function", "the name of a test function", function)
-    keys("function", "bounds", "minimum")
+    keys("function", "bounds", "minimum", *PLAIN)
     check_number(where, "minimum", entry.get("minimum"), optional=True)
     if "bounds" not in entry:
         raise ValueError(f"{where}: a Python function needs the key 'bounds'")
-    return [Variant(Plain(function, entry["bounds"], entry.get("minimum")), source, label)]
+    options = {key: entry[key] for key in PLAIN if key in entry}
+    return [Variant(Plain(function, entry["bounds"], entry.get("minimum"), options), source, label)]
 
 
 def _flag(where: str, entry: Mapping[str, Any], key: str, default: bool) -> bool:

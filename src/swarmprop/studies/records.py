@@ -9,7 +9,7 @@ import numpy as np
 
 from swarmprop._types import Floats
 
-FINISHED, OVERFLOW, FAILED = "finished", "overflow", "failed"
+FINISHED, OVERFLOW, INFEASIBLE, FAILED = "finished", "overflow", "infeasible", "failed"
 
 #: The iterations, and the evaluations, at which a profile has values: 16 a decade, up to 1e15.
 GRID = np.unique(np.rint(10 ** (np.arange(16 * 15 + 1) / 16))).astype(np.int64)

@@ -50,9 +50,10 @@ class Plain:
     function: Callable[[Floats], Any]
     bounds: Any
     minimum: float | None
+    options: dict[str, Any]  # of `minimize`, that describe the problem
 
     def instance(self, seed: int, solve_output: bool) -> Instance:
-        problem = read_problem(self.function, self.bounds)[0]
+        problem = read_problem(self.function, self.bounds, **self.options)[0]
         problem.minimum = self.minimum
         return Instance(problem)
 

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from swarmprop.studies.cells import Cell
-from swarmprop.studies.records import FAILED, FINISHED, OVERFLOW
+from swarmprop.studies.records import FAILED, FINISHED, INFEASIBLE, OVERFLOW
 from swarmprop.studies.statistics import mean_with_interval
 from swarmprop.studies.trials import seeds_of
 
@@ -103,6 +103,7 @@ def _counts(cell: Cell) -> Row:
         "runs": len(cell.outcomes),
         "finished": cell.outcomes.count(FINISHED),
         "overflows": cell.outcomes.count(OVERFLOW),
+        "infeasible": cell.outcomes.count(INFEASIBLE),
         "failures": cell.outcomes.count(FAILED),
         "recovered": int(np.count_nonzero(cell.finished("diverged"))),
     }

@@ -17,8 +17,9 @@ from swarmprop.blas import one_blas_thread
 from swarmprop.engine.minimize import minimize
 from swarmprop.engine.optimizer import Optimizer
 from swarmprop.engine.result import Result
+from swarmprop.problems.constrained import under_constraints
 from swarmprop.studies.parcels import Parcel
-from swarmprop.studies.records import FAILED, FINISHED, GRID, OVERFLOW, Record, pack
+from swarmprop.studies.records import FAILED, FINISHED, GRID, INFEASIBLE, OVERFLOW, Record, pack
 from swarmprop.studies.subjects import Fitted, Instance, Subject
 
 LONGEST_REASON = 500
@@ -87,6 +88,10 @@ class Trial:
             curves[1:, 1], network = _generalisation(result, read, subject, instance)
             overflowed = overflowed or network["test_loss"] == math.inf
 
+        outcome = OVERFLOW if overflowed else FINISHED
+        if not result.feasible or (errors[read] == math.inf and result.fun < math.inf):
+            outcome = INFEASIBLE if under_constraints(instance.problem).constrained else outcome
+
         # Errors never rise, so each level is first reached where it would be sorted in.
         first = (result.nit - errors[::-1].searchsorted(self.protocol.levels, "right")).tolist()
         reached = [i + 1 if i <= last else math.nan for i in first]
@@ -95,7 +100,7 @@ class Trial:
         by_evaluation = curves.take(spent.searchsorted(_grid_to(result.nfev), "right"), 0)
         return Record(
             run,
-            OVERFLOW if overflowed else FINISHED,
+            outcome,
             result.status,
             sum(diverged),
             loss=float(errors[read]),

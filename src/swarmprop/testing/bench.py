@@ -36,9 +36,9 @@ def suitable(optimizer: Optimizer, problems: Iterable[Problem]) -> Iterator[Prob
 
 
 def on_function(
-    bounds: Any = ((-5, 5),) * 3, function: Callable[[Floats], float] = bowl
+    bounds: Any = ((-5, 5),) * 3, function: Callable[[Floats], float] = bowl, **options: Any
 ) -> Problem:
-    return read_problem(function, bounds)[0]
+    return read_problem(function, bounds, **options)[0]
 
 
 def usual(optimizer: Optimizer) -> Problem:

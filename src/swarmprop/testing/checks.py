@@ -6,6 +6,7 @@ import io
 import logging
 import pickle
 import random
+import threading
 import warnings
 from collections.abc import Callable
 from contextlib import chdir, redirect_stderr, redirect_stdout, suppress
@@ -16,7 +17,7 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from swarmprop import Optimizer, Population, Training
+from swarmprop import AskTell, Optimizer, Population, Training
 from swarmprop._types import Floats
 from swarmprop.testing.bench import (
     BUDGET,
@@ -124,6 +125,35 @@ def _non_finite(optimizer: Optimizer) -> str | None:
     return None
 
 
+def _constraints(optimizer: Optimizer) -> str | None:
+    """One in fifteen points of the box is feasible, and the unconstrained optimum is not."""
+    ball = {"type": "ineq", "fun": lambda x: 2.5**2 - ((x + 1) ** 2).sum()}
+    for problem in suitable(optimizer, [on_function(constraints=ball)]):
+        with warnings.catch_warnings(action="error", category=RuntimeWarning):
+            if not run(optimizer, problem, max_evals=3000).feasible:
+                return "it found no point inside a large feasible region"
+    return None
+
+
+def _integers(optimizer: Optimizer) -> str | None:
+    for whole in ([True, False, True], True):
+        for problem in suitable(optimizer, [on_function(integrality=whole)]):
+            if not run(optimizer, problem, max_evals=300).success:
+                return "it diverged on a function of whole numbers"
+    return None
+
+
+def _waits(optimizer: Optimizer) -> str | None:
+    for problem in suitable(optimizer, [on_function()]):
+        before = threading.active_count()
+        search = AskTell(problem.bounds, method=optimizer, max_evals=100, seed=0)
+        for _ in range(5):
+            search.tell(points := search.ask(7), list(map(bowl, points)))
+        if threading.active_count() > before:
+            return "it keeps a thread of its own while it waits for values"
+    return None
+
+
 def _needs(optimizer: Optimizer) -> str | None:
     problems = [
         on_function(),
@@ -206,6 +236,16 @@ CHECKS: dict[str, tuple[Callable[[Optimizer], str | None], str]] = {
         "Some or all values may be infinite. Keep them out of arithmetic, or call a library that "
         "warns of them inside np.errstate(all='ignore').",
     ),
+    "constraints": (
+        _constraints,
+        "An infeasible point has a value of 1e100 or more, which falls with its violation. "
+        "Compare values, and keep them out of exponentials and high powers.",
+    ),
+    "integers": (
+        _integers,
+        "The gate rounds discrete variables, so many points may have one value. Allow for ties.",
+    ),
+    "ask_tell": (_waits, "Evaluate on the thread that called search, which may be made to wait."),
     "needs": (
         _needs,
         "List what it asks of a problem in needs, such as ('gradient',), or ask objective.offers.",

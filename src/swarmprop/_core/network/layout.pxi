@@ -22,6 +22,7 @@ cdef enum Loss:
     MAE
     CROSS_ENTROPY
     ERROR_RATE
+    GIVEN  # no loss: the targets are the derivatives of one, in the predictions
 
 ACTIVATIONS = ("linear", "sigmoid", "tanh", "relu", "step", "softmax")
 LOSSES = ("mse", "mae", "cross_entropy", "error_rate")

@@ -150,6 +150,18 @@ cdef inline void mistakes(const Tile* tile, real* loss) noexcept nogil:
         loss[r] += <real>1 - right[r]
 
 
+cdef inline void take_slopes(const Tile* tile) noexcept nogil:
+    cdef const real* share = field(tile, tile.plan.share)  # which is 0 past the last row
+    cdef const real* slope = field(tile, tile.plan.targets)
+    cdef real* delta = column(tile, tile.plan.last.deltas)
+    cdef Py_ssize_t k, r, width = tile.width
+    predictions(tile)
+    for k in range(tile.plan.outputs):
+        for r in range(width):
+            delta[k * width + r] = slope[k * width + r] * share[r]
+    apply_output_slope(tile)
+
+
 cdef inline double tile_loss(const Tile* tile, bint derive) noexcept nogil:
     """The rows' losses times their shares, summed. `derive` also sets the output deltas."""
     cdef real[TILE] loss
@@ -158,6 +170,8 @@ cdef inline double tile_loss(const Tile* tile, bint derive) noexcept nogil:
         loss[r] = 0
     if tile.plan.loss == ERROR_RATE:
         mistakes(tile, loss)
+    elif tile.plan.loss == GIVEN:
+        take_slopes(tile)
     elif tile.plan.loss != CROSS_ENTROPY:
         distances(tile, loss, derive)
     elif tile.plan.output == SOFTMAX:

@@ -5,7 +5,8 @@
 cdef class Table:
     """Rows to train a network on. They never change, so threads may share it.
 
-    `share` is each row's positive weight, and `penalty` multiplies each squared weight.
+    `share` is each row's positive weight, and `penalty` multiplies each squared weight. A
+    table whose `loss` is None serves `pull_back` alone, and one thread at a time.
     """
 
     cdef Data data
@@ -16,7 +17,7 @@ cdef class Table:
 
     def __cinit__(self, network, X, y, share, str loss, penalty, Py_ssize_t threads):
         self.layout = Layout(network, X)
-        self.layout.plan.loss = LOSSES.index(loss)
+        self.layout.plan.loss = GIVEN if loss is None else LOSSES.index(loss)
         self.threads = threads
         cdef const Plan* plan = &self.layout.plan
         cdef Py_ssize_t rows = cnp.PyArray_DIM(self.layout.X, 0)
@@ -87,6 +88,19 @@ cdef class Table:
         """The loss, with the same bits as from `losses`, and its gradient."""
         cdef Gradient job = Gradient.__new__(Gradient)
         return job.compute(&self.data, w, self.threads)
+
+    def pull_back(self, w, slopes):
+        """The gradient of any loss, from its (rows, outputs) derivatives in the predictions."""
+        cdef const Plan* plan = self.data.plan
+        if plan.loss != GIVEN:
+            raise ValueError("this table has a loss of its own")
+        slopes = strided(slopes / self.data.scale, "slopes", self.data.rows, plan.outputs)
+        cdef Py_ssize_t t
+        cdef real* tile
+        for t in range(self.data.n_tiles):
+            tile = self.data.tiles + t * plan.fields * TILE
+            pack_plain(rows_of(slopes), t * TILE, plan.outputs, tile + plan.targets * TILE)
+        return self.gradient(w)[1]
 
     def gauss_newton(self, w, bint project):
         """The loss, gradient and Gauss-Newton Hessian; if asked, with the last layer solved."""

@@ -34,7 +34,7 @@ def medians(outcomes: list[Outcome], rows: list[Row]) -> Sheet:
         for row in rows
     }
     lines = [[o.name, *(cells.get((o.name, m), "") for m in methods)] for o in outcomes]
-    note = "On data it is the test error. It is infinite where half the runs overflowed or failed."
+    note = "On data it is the test error. It is infinite where half the runs did not finish."
     return Sheet("Median error", ["problem", *methods], lines, note)
 
 

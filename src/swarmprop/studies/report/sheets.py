@@ -22,6 +22,7 @@ from swarmprop.studies.summaries import Outcome, Row
 def _runs(row: Row) -> str:
     lost = {
         "overflowed": row["overflows"],
+        "infeasible": row["infeasible"],
         "failed": row["failures"],
         "recovered": row["recovered"],
     }
@@ -53,7 +54,7 @@ def errors(outcome: Outcome, rows: list[Row]) -> list[Sheet]:
     costs = ("evaluations", "iterations", "seconds")
     note = (
         "Means, with 95% confidence intervals, are of the finished runs. Medians are of all runs, "
-        "with overflows and failures as the worst. Costs are medians."
+        "with those that did not finish as the worst. Costs are medians."
     )
     if any(row["recovered"] for row in rows):
         note += " A run recovered if a stage overflowed, but not all did or not by then."
