@@ -153,10 +153,11 @@ def coco(suite, dim, instances, budget, targets):
 
 
 def compare(title, solvers, tasks):
-    """Returns each solver's hits, as (runs, targets)."""
     import numpy as np
 
-    heading(title, "solver", "share", "evaluations for the best peer's share", "seconds")
+    heading(
+        title, "solver", "runs solved", "share", "evaluations for the best peer's share", "seconds"
+    )
     hits, seconds = {}, {}
     for name, solver in solvers.items():
         start = time.perf_counter()
@@ -165,8 +166,8 @@ def compare(title, solvers, tasks):
     most = max((np.isfinite(hits[name]).sum() for name in hits if name in PEERS), default=1)
     for name, own in hits.items():
         needed = np.sort(own, axis=None)[max(most, 1) - 1]
-        row(name, float(np.isfinite(own).mean()), f"{needed:,.0f}", seconds[name])
-    return hits
+        solved = f"{np.isfinite(own[:, -1]).sum()} of {len(own)}"
+        row(name, solved, float(np.isfinite(own).mean()), f"{needed:,.0f}", seconds[name])
 
 
 PEERS = {
@@ -192,8 +193,7 @@ if __name__ == "__main__":
     solvers = {} if options.alone else dict(PEERS)
     solvers |= {method: partial(ours, method=method) for method in options.methods}
     for name in options.designs:
-        hits = compare(name, solvers, partial(map, design, [name] * options.seeds))
-        print({solver: int(np.isfinite(own[:, -1]).sum()) for solver, own in hits.items()})
+        compare(name, solvers, partial(map, design, [name] * options.seeds))
     for dim in options.dims:
         suite = "bbob-constrained", dim, options.instances, 1000 * dim, np.logspace(-6, 2, 41)
         compare(f"bbob-constrained in {dim} variables", solvers, partial(coco, *suite))

@@ -7,6 +7,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
 from greenlet import greenlet
 from numpy.testing import assert_allclose, assert_array_equal
@@ -115,7 +116,7 @@ def test_a_torn_line_is_dropped_and_other_files_are_refused(tmp_path):
     with pytest.raises(ValueError, match="swarmprop-ask-tell file"):
         sp.minimize(sphere, BOX, journal=path)
     assert path.read_bytes() == whole
-    path.write_bytes(whole + b'{"tell": [7], "fun": [1]}\n')
+    path.write_bytes(whole + b'{"tell": [7], "x": [[0, 0, 0]], "fun": [1]}\n')
     with pytest.raises(ValueError, match="damaged at line 3"):
         sp.AskTell(BOX, journal=path)
 
@@ -239,3 +240,44 @@ def test_an_abandoned_search_leaves_nothing_behind(tmp_path):
 def test_before_any_value_there_is_no_result():
     result = sp.AskTell(BOX).result()
     assert (result.success, result.fun, result.nfev) == (False, math.inf, 0)
+
+
+@pytest.mark.parametrize("method", ["auto", "bfgs"])
+def test_a_rig_that_rounds_leaves_nothing_pending_and_gets_a_true_result(method):
+    rng = np.random.default_rng(0)
+    search = sp.AskTell([(0, np.pi)] * 2, method=method, max_evals=120, seed=0)
+    while len(points := search.ask(8)):
+        points = rng.permutation(points).round(2 if search.result().nit % 2 else 3)
+        search.tell(points, sphere(points))
+    result = search.result()
+    assert (result.status, result.nfev, result.fun) == ("max_evals", 120, sphere(result.x))
+
+
+def test_rounding_past_a_bound_is_taken_and_a_neighbour_is_not_told_by_mistake():
+    search = sp.AskTell([(0, np.pi)] * 2, x0=[[np.pi, 1], [1, 1], [1.01, 1]])
+    search.ask(3)
+    search.tell([[3.142, 1], [1.001, 1]], [4, 5])
+    with pytest.raises(ValueError, match="told already"):
+        search.tell([1.001, 1], 6)
+    assert_array_equal(search.pending, [[1.01, 1]])
+    assert_array_equal(search.result().x, [np.pi, 1])
+
+
+def test_a_batch_comes_back_from_a_spreadsheet(tmp_path):
+    options = {"kind": sp.Choice([None, "l2"]), "code": sp.Choice(["1", "2"])}
+    search = sp.AskTell(SPACE | options | {"shape": sp.Choice([(1, 2), (3,)])}, seed=0)
+    pd.DataFrame(search.ask(9)).to_csv(tmp_path / "runs.csv", float_format="%.3g")
+    frame = pd.read_csv(tmp_path / "runs.csv").assign(y=np.arange(9.0))
+    search.tell(frame.iloc[0], frame.y[0])
+    search.tell(frame, frame.y)
+    assert search.pending == []
+    assert search.result().x["rate"] == pytest.approx(frame.rate[0])
+
+
+@pytest.mark.parametrize("x0", [None, [0.5] * 10])
+def test_a_feasible_region_too_small_to_hit_still_gives_full_batches(x0):
+    ball = NonlinearConstraint(lambda x: ((x - 0.5) ** 2).sum(), -np.inf, 0.04)
+    search = sp.AskTell([(0, 1)] * 10, x0=x0, constraints=ball, max_evals=40, seed=0)
+    points = np.concatenate(finish(search))
+    assert len(points) == 40
+    assert ((points - 0.5) ** 2).sum(axis=1).max() <= 0.04

@@ -279,7 +279,9 @@ def test_a_journal_keeps_what_came_before_a_constraint_raised(tmp_path):
     assert len(calls) < 110
     assert run(limit, max_evals=400, journal=path).fun == pytest.approx(-1.4)
     with pytest.raises(ValueError, match="another function"):
-        run(NonlinearConstraint(lambda x: [x[1], x[0]], -1, 1), max_evals=300, journal=path)
+        run(NonlinearConstraint(lambda x: x, limit.lb, limit.ub), max_evals=300, journal=path)
+    with pytest.raises(ValueError, match="another run's constraints"):
+        run(NonlinearConstraint(limit.fun, -1, 1), max_evals=300, journal=path)
     with pytest.raises(ValueError, match="another run's constraints"):
         run((), max_evals=300, journal=path)
 
@@ -322,3 +324,55 @@ def test_a_callback_sees_infinity_until_a_point_is_feasible():
     )
     assert seen[0] == math.inf
     assert set(np.array(seen)[np.abs(seen) > 1]) == {math.inf}
+
+
+def bowl(x):
+    return ((x - 1) ** 2).sum()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_jump_across_an_equality_does_not_meet_it(seed):
+    limit = NonlinearConstraint(lambda x: np.floor(x[0]) + 0.5, 0, 0)
+    assert not run(limit, bowl, seed=seed, max_evals=500).feasible
+
+
+@pytest.mark.parametrize(("own", "limits"), [(-1, 1), (1, -1), (1, 2e13)])
+@pytest.mark.parametrize("lower", [0, 1])
+def test_a_wrong_jac_gives_way_to_differences(own, limits, lower):
+    limit = NonlinearConstraint(square, lower, 1, jac=lambda x: 2 * limits * x)
+    result = run(limit, bowl, jac=lambda x: 2 * own * (x - 1), method="bfgs", x0=[0.1, -0.5])
+    assert_allclose(result.x, math.sqrt(0.5), atol=1e-6)
+
+
+def test_wide_bounds_do_not_loosen_feasibility():
+    circle = run(NonlinearConstraint(square, 1, 1), bowl, [(0, 1e9)] * 2, x0=[1, 1])
+    line = run(LinearConstraint([1, 1], 1, 1), bowl, [(-1e20, 1e20)] * 2, x0=[0, 0])
+    assert max(result.violation * result.feasible for result in (circle, line)) < 1e-10
+    apart = [LinearConstraint([1, 1], 1), LinearConstraint([1, 1], ub=0.999)]
+    assert not run(apart, bowl, [(0, 1e12)] * 2, method="sqp").feasible
+
+
+@each(["auto", "sqp"])
+def test_a_kept_region_far_from_the_start_is_found_by_its_slopes(method):
+    limit = NonlinearConstraint(total, 1000, np.inf, keep_feasible=True)
+    assert_allclose(run(limit, bowl, None, x0=[0, 0], method=method, max_evals=200).x, 500, 1e-4)
+
+
+def test_rounding_alone_makes_nothing_infeasible():
+    tenths = NonlinearConstraint(lambda x: 0.1 * x[0] + 0.1 * x[1], 0.3, 0.3)
+    assert run(tenths, bowl, [(0, 10)] * 2, integrality=True).fun == 1
+    space = {"a": sp.Choice([0.1, 0.4]), "b": sp.Choice([0.2, 0.6])}
+    assert run(LinearConstraint([1, 1], 0.3, 0.3), lambda p: p["a"], space).feasible
+    assert run(LinearConstraint([1, 1, 0], ub=0.3), bowl, [(0.1, 1), (0.2, 1), (0, 2)]).feasible
+
+
+def test_time_is_left_for_the_descent_onto_an_equality():
+    result = run(
+        NonlinearConstraint(square, 1, 1), method="restart(pso)", max_time=1, max_evals=None
+    )
+    assert result.stages[-1].name == "sqp"
+
+
+def test_feasible_points_without_a_value_are_told_from_none_at_all():
+    result = run(disc(), lambda x: math.nan if x @ x <= 1 else 0, method="de")
+    assert "No feasible point had a finite value" in result.message

@@ -126,7 +126,7 @@ cdef class Gate:
             return "max_evals"
         if self.iterations_left() <= 0:
             return "max_iter"
-        if self.nfev and self.out_of_time():
+        if (self.nfev or self.screened) and self.out_of_time():
             return "max_time"
         return "stalled" if self.idle >= MAX_IDLE else None
 
@@ -276,19 +276,23 @@ cdef class Gate:
         x = self.admit(x)
         if not self.screens:
             return self.look_up(x, cutoff)
-        cdef Gate whole = self
-        while whole.parent is not None:
-            whole = whole.parent
-        whole.screened += len(x)
-        if whole.screened > FIRST_FREE + FREE_SHARE * whole.nfev and whole.halt is None:
-            whole.halt = "refused"
-        values = self.problem.screen(x)
+        values = self.screen(x)
         passed = np.isnan(values)
         if passed.all():
             return self.look_up(x, None)
         self.recall(x[~passed], values[~passed])
         values[passed] = self.look_up(x[passed], None)
         return values
+
+    cpdef screen(self, x, bint kept_only=False):
+        """As the problem's. Refusals are free, so they have a limit of their own."""
+        cdef Gate gate = self, whole = self
+        while gate is not None:
+            gate.screened += len(x)
+            whole, gate = gate, gate.parent
+        if whole.screened > FIRST_FREE + FREE_SHARE * whole.nfev and whole.halt is None:
+            whole.halt = "refused"
+        return self.problem.screen(x, kept_only)
 
     cdef look_up(self, x, cutoff):
         cdef Gate whole = self

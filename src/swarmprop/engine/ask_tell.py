@@ -6,7 +6,7 @@ import math
 import os
 import threading
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Literal
@@ -14,13 +14,11 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from swarmprop._types import Floats
 from swarmprop.checks import Seed, as_floats, check_integer
 from swarmprop.engine.arguments import (
     check_needs,
     read_known,
     read_noisy,
-    read_points,
     read_problem,
 )
 from swarmprop.engine.campaign import Campaign, Setup
@@ -28,13 +26,13 @@ from swarmprop.engine.limits import read_limits
 from swarmprop.engine.optimizer import Optimizer
 from swarmprop.engine.result import Result
 from swarmprop.engine.schemes import parse_scheme
+from swarmprop.engine.telling import match, read_told
 from swarmprop.files import locked
 from swarmprop.problems.function import Function
 from swarmprop.problems.lines import Lines, digest, seed_of
 
 FORMAT, VERSION = "swarmprop-ask-tell", 1
 MOST_ASKED = 100_000  # at once
-ROUNDED = 0.00501  # of a variable's range: what a point may lose on its way to the rig and back
 
 
 class AskTell:
@@ -83,6 +81,7 @@ class AskTell:
         self._path = None if journal is None else Path(journal).absolute()
         self._events: list[dict[str, Any]] = []  # every ask and tell, which decide the state
         self._campaign: Campaign | None = None
+        self._unwind: Any = tuple  # ends the scheme, at the latest when this object goes
         self._size = 0  # of the journal, when it was last read or written
         with self._opened() as lines:
             saved = lines.header() if lines else {}
@@ -118,30 +117,18 @@ class AskTell:
         another value is an error. After an error, nothing of that call has been taken.
         """
         with self._state() as (campaign, lines):
-            x = read_points(points, campaign.setup.function, "points") if len(points) else ()
+            x = read_told(points, campaign.setup.function)
             given = np.atleast_1d(as_floats("values", values))
             if given.shape not in ((len(x),), (len(x), 1)):
-                raise ValueError(
-                    f"tell: there are {len(x)} points, but values of shape {given.shape}"
-                )
-            answers: dict[int, float] = {}
-            for row, value in enumerate(
-                np.where(np.isfinite(given), given, np.inf).ravel().tolist()
-            ):
-                number = _identify(campaign, x[row], value, answers, row)
-                old = answers.get(number, campaign.values.get(number))
-                if old is None:
-                    answers[number] = value
-                elif old != value:
-                    raise ValueError(
-                        f"tell: point {row} has been told already, as {old:g}, and now as "
-                        f"{value:g}. Nothing was changed. Further readings can go in known"
-                    )
-            if answers:
-                numbers = [number - campaign.first_asked for number in answers]
+                raise ValueError(f"tell: there are {len(x)} points, but {given.size} values")
+            fun = np.where(np.isfinite(given), given, np.inf).ravel().tolist()
+            if rows := match(campaign, x, fun):
+                numbers, new = list(rows), list(rows.values())
+                x, fun = np.clip(x[new], *campaign.problem.bounds.T), [fun[row] for row in new]
+                asked = [number - campaign.first_asked for number in numbers]
                 self._campaign = None
-                self._record(lines, {"tell": numbers, "fun": list(answers.values())})
-                campaign.tell(list(answers), list(answers.values()))
+                self._record(lines, {"tell": asked, "x": x.tolist(), "fun": fun})
+                campaign.tell(numbers, x, fun)
                 self._campaign = campaign
 
     @property
@@ -156,7 +143,7 @@ class AskTell:
             return campaign.result()
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_campaign": None}
+        return vars(self) | {"_campaign": None, "_unwind": tuple}
 
     @contextmanager
     def _opened(self) -> Iterator[Lines | None]:
@@ -185,10 +172,11 @@ class AskTell:
         events, asked, dim = list[dict[str, Any]](), list[Any](), self._setup.function.dim
 
         def take(event: dict[str, Any]) -> None:
+            x = np.array(event["x"], dtype=float).reshape(-1, dim)
             if "ask" in event:
-                asked.extend(np.array(event["x"], dtype=float).reshape(-1, dim))
+                asked.extend(x)
             else:
-                for number, value in zip(event["tell"], event["fun"], strict=True):
+                for number, _, value in zip(event["tell"], x, event["fun"], strict=True):
                     asked[number] = float(value)
             events.append(event)
 
@@ -205,12 +193,15 @@ class AskTell:
 
     def _replay(self) -> Campaign:
         campaign = Campaign(self._setup, int(self._seed, 16))
-        weakref.finalize(self, campaign.abandon_scheme).atexit = False
+        self._unwind()  # the campaign before
+        self._unwind = weakref.finalize(self, campaign.abandon_scheme)
+        self._unwind.atexit = False
         for event in self._events:
+            x = np.array(event["x"], dtype=float)
             if "ask" in event:
-                campaign.ask_again(event["ask"], np.array(event["x"], dtype=float))
+                campaign.ask_again(event["ask"], x)
             else:
-                campaign.tell([k + campaign.first_asked for k in event["tell"]], event["fun"])
+                campaign.tell([k + campaign.first_asked for k in event["tell"]], x, event["fun"])
         return campaign
 
 
@@ -240,27 +231,3 @@ def _describe(problem: Function) -> str:
         plain = [each if np.isscalar(each) else type(each).__name__ for each in options]
         described.append((str(name), type(variable).__name__, list(map(str, plain))))
     return digest(repr(described).encode()).hex()
-
-
-def _identify(
-    campaign: Campaign, point: Floats, value: float, answered: Mapping[int, float], row: int
-) -> int:
-    """The number of the nearest point that was asked for, and is pending or has this value."""
-    problem, first = campaign.problem, campaign.first_asked
-    number = campaign.numbers.get(point.tobytes(), -1)
-    if number >= first and not campaign.noisy and number not in answered:
-        return number
-    width = np.maximum(np.diff(problem.init)[:, 0], np.abs(point) * np.isinf(problem.bounds).any(1))
-    width = np.where(False if problem.discrete is None else problem.discrete, 1.0, width)
-    distances = (np.abs(campaign.x[first:] - point) / np.where(width > 0, width, 1.0)).max(axis=1)
-    if distances.min(initial=math.inf) > ROUNDED:
-        raise ValueError(
-            f"tell: point {row} was never asked for: {problem.to_user(point)}. Nothing was "
-            "changed. Measurements of your own go in known"
-        )
-    near = np.flatnonzero(distances <= ROUNDED * (number < first))
-    told = {k: answered.get(k, campaign.values.get(k)) for k in (near + first).tolist()}
-    return min(
-        told,
-        key=lambda k: (told[k] not in (None, value), distances[k - first], told[k] is not None),
-    )

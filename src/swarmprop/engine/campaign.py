@@ -28,12 +28,13 @@ from swarmprop.engine.result import Estimate, Result, Stage
 from swarmprop.engine.run import Run
 from swarmprop.engine.runner import run_stage
 from swarmprop.engine.schemes import parse_scheme
-from swarmprop.problems.constrained import INFEASIBLE, under_constraints
+from swarmprop.problems.constrained import INFEASIBLE, Constrained, under_constraints
 from swarmprop.problems.function import Function, Wrapper
 from swarmprop.problems.problem import Problem
 
 MOST_MODELLED = 64  # points of one batch that are chosen together
-MOST_DRAWN = 200_000  # in search of points that are new and meet the constraints
+ENTERED = 8  # points that are led into the constraints
+MOST_DRAWN = 16_000  # in search of points that are new and meet the constraints
 
 
 @dataclass(frozen=True)
@@ -62,11 +63,12 @@ class Campaign:
         self.x, self.numbers = np.empty((0, self.problem.dim)), dict[bytes, int]()
         self.values: dict[int, float] = {}
         self.ranks: dict[int, float] = {}
+        self.settings: dict[int, Floats] = {}
         self.rounds: list[int] = []  # how many values there were after each telling
         self.noisy, self.probes, self.is_exhausted = bool(setup.noisy), 0, False
         self.scheme: _Scheme | None = None
         if setup.known:
-            self.tell(self.add(setup.known.x), setup.known.fun.tolist())
+            self.tell(self.add(setup.known.x), setup.known.x, setup.known.fun.tolist())
         self.first_asked = len(self.x)
 
     @property
@@ -83,25 +85,30 @@ class Campaign:
         self.numbers |= zip(map(np.ndarray.tobytes, x), numbers, strict=True)
         return numbers
 
-    def tell(self, numbers: list[int], values: list[float]) -> None:
+    def tell(self, numbers: list[int], x: Floats, values: list[float]) -> None:
+        """``x`` has the points as they were set, which stand unless they break a constraint."""
+        if self.problem.screens:
+            x = np.where(np.isnan(self.problem.screen(x))[:, None], x, self.x[numbers])
         self.values |= zip(numbers, values, strict=True)
-        self.ranks |= zip(
-            numbers, self.problem.adopt(self.x[numbers], values).tolist(), strict=True
-        )
+        self.settings |= zip(numbers, x, strict=True)
+        self.ranks |= zip(numbers, self.problem.adopt(x, values).tolist(), strict=True)
         self.rounds.append(len(self.values))
         if self.setup.noisy is None and len(self.numbers) < len(self.x):
             self.noisy = self.noisy or self._has_noise()
 
     def _has_noise(self) -> bool:
+        """Whether a point that was asked for twice, and set alike, has had two values."""
         first: dict[bytes, float] = {}
+        keys = {k: self.x[k].tobytes() + told.tobytes() for k, told in self.settings.items()}
         return any(
-            not math.isclose(first.setdefault(self.x[k].tobytes(), value), value, rel_tol=ROUNDING)
+            not math.isclose(first.setdefault(keys[k], value), value, rel_tol=ROUNDING)
             for k, value in self.values.items()
             if value < math.inf
         )
 
     def _told(self) -> Population:
-        return Population(self.x[list(self.ranks)], np.array(list(self.ranks.values())))
+        x = np.reshape(list(self.settings.values()), (-1, self.problem.dim))
+        return Population(x, np.array(list(self.ranks.values())))
 
     def ask(self, count: int) -> Floats:
         """It ends short only with the budget, or when no new point can be found."""
@@ -143,7 +150,7 @@ class Campaign:
         if (best := self._told().best()).fun[0] >= INFEASIBLE:
             return self.x[:0]
         self.probes = self.probes + 1 if could_tie(float(best.fun[0])) else MOST_PROBES
-        return best.x
+        return self.x[[min(self.ranks, key=self.ranks.__getitem__)]]
 
     def _follow_scheme(self, batch: int, end: int, rng: np.random.Generator) -> None:
         if self.scheme is None:
@@ -180,10 +187,24 @@ class Campaign:
         is_short = not len(x) and not self.noisy and problem.is_lattice
         if is_short and (memory := Memory(problem)).size <= MOST_SWEPT:
             return self.model.admitted(rng.permutation(memory.unseen()), seen)[:count]
-        drawn = 64
+        drawn = 16
         while not len(x) and drawn < MOST_DRAWN:
-            x, drawn = self.model.spread_out(drawn, seen, rng)[:count], 4 * drawn
-        return x
+            pool = self.model.hypercube(drawn := 4 * drawn, rng)
+            if not len(x := self.model.admitted(pool, seen)):
+                x = self.model.admitted(self._drawn_in(pool, rng), seen)
+        return x[:count]
+
+    def _drawn_in(self, pool: Floats, rng: np.random.Generator) -> Floats:
+        """Towards points that meet the constraints, whose region may be too small to hit."""
+        if not isinstance(problem := self.problem, Constrained):
+            return pool[:0]
+        entered = [problem.enter(x) for x in problem.repair(problem.legal(pool[:ENTERED]))]
+        inside = self.model.admitted(np.concatenate([self.x[-ENTERED:], entered]), set())
+        if not len(inside):
+            return inside
+        anchors = inside[rng.integers(len(inside), size=len(pool))]
+        shares = np.geomspace(1, 1e-4, len(pool))[:, None]  # the furthest first
+        return np.asarray(anchors + shares * (pool - anchors))
 
     def result(self) -> Result:
         problem, told, run = self.problem, self._told(), Run(noisy=self.noisy)
@@ -200,7 +221,8 @@ class Campaign:
         best = Estimate(x, whole.best_fun, math.nan if self.noisy else 0.0)
         if self.noisy and len(np.unique(told.fun[told.fun < INFEASIBLE])) > 2:
             best = Estimate(*GaussianProcess(problem).estimate(told.x, told.fun))
-        status = "max_evals" if self.left <= 0 else "exhausted" if self.is_exhausted else "waiting"
+        spent = "exhausted" if problem.is_lattice else "refused"
+        status = "max_evals" if self.left <= 0 else spent if self.is_exhausted else "waiting"
         status = "waiting" if self.pending else status
         run.stages.append(Stage(name, status, whole.best_fun, whole.nfev, whole.nit, 0.0))
         members = told.best(int((told.fun < math.inf).sum()))

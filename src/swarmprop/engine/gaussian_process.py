@@ -62,18 +62,16 @@ class GaussianProcess:
         seen = set(map(np.ndarray.tobytes, pending if noisy else (*x, *pending)))
         good = values[values < INFEASIBLE]
         if len(x) < self.first_size or not len(good) or good.min() == values.max():
-            return self.spread_out(count, seen, rng)
+            return self.admitted(self.hypercube(count, rng), seen)
         with one_blas_thread():
             self._fit(x, values, squash=True)
             candidates = self.admitted(self._candidates(CANDIDATES + 4 * count, rng), seen)
             return self._choose(pending[-MOST_POINTS:], candidates, count)
 
-    def spread_out(self, count: int, seen: set[bytes], rng: np.random.Generator) -> Floats:
-        """A Latin hypercube, less the points that have been seen or may not be evaluated."""
+    def hypercube(self, count: int, rng: np.random.Generator) -> Floats:
+        """A Latin one."""
         cells = rng.permuted(np.tile(np.arange(count), (self.problem.dim, 1)), axis=1).T
-        return self.admitted(
-            self.low + self.width * (cells + rng.random(cells.shape)) / count, seen
-        )
+        return np.asarray(self.low + self.width * (cells + rng.random(cells.shape)) / count)
 
     def estimate(self, x: Floats, values: Floats) -> tuple[Floats, float, float]:
         """Of noisy readings' points, the one of lowest mean; with that, and its standard error."""
@@ -128,8 +126,7 @@ class GaussianProcess:
         self.inverse_lengths = np.exp(-self.logs[:-1]) / LENGTH
         self.features = z = encoded * self.inverse_lengths[self.owner]
         distance = _distances(z, z)
-        decay, failed = np.exp(-distance), True
-        kernel = (1 + distance + distance * distance / 3) * decay
+        kernel, failed = _matern(distance), True
         while failed:
             self.noise = math.exp(self.logs[-1])
             np.fill_diagonal(kernel, 1 + self.noise)
@@ -141,7 +138,7 @@ class GaussianProcess:
         self.amplitude = max(float(self.weights @ self.y) / len(z), 1e-300)
         pull = np.outer(self.weights, self.weights / self.amplitude) - inverse
         on_noise = pull.trace() * self.noise / 2
-        pull *= (1 + distance) * decay
+        pull *= kernel * (1 + distance) / (1 + distance * (1 + distance / 3))
         along = 5 / 3 * (pull.sum(axis=1) @ (z * z) - ((pull @ z) * z).sum(axis=0))
         slopes = np.append(np.bincount(self.owner, along), on_noise)
         slopes[:-1] -= self.logs[:-1] / LENGTH_SPREAD**2
@@ -176,6 +173,7 @@ class GaussianProcess:
         return np.asarray(np.where(kind < ANYWHERE, anywhere, near))
 
     def admitted(self, x: Floats, seen: set[bytes]) -> Floats:
+        """As the gate would have them, less those that have been seen or would be refused."""
         problem = self.problem
         x = problem.repair(problem.legal(np.clip(x, problem.lower, problem.upper)))
         rows = dict(zip(map(np.ndarray.tobytes, x), range(len(x)), strict=True))

@@ -58,7 +58,10 @@ class Run:
         if not feasible:
             by = f"by {violation:.6g}" if violation < math.inf else "by a value that is not finite"
             nearest = f" At the nearest one, the worst is {worst}, which fails {by}." * bool(worst)
-            message, success = f"No feasible point was found.{nearest} {message}", False
+            lack = "No feasible point was found"
+            if isinstance(problem, Constrained) and problem.met_without_value:
+                lack = "No feasible point had a finite value below 1e100"
+            message, success = f"{lack}.{nearest} {message}", False
         elif best.fun == math.inf:
             message, success = f"No finite value was found. {message}", False
         elif best.fun - TARGET_ERRORS * best.error > target > -math.inf:

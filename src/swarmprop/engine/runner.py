@@ -24,7 +24,7 @@ def run_stage(
     start: Population | None,
     rng: np.random.Generator,
     *,
-    stages_left: int = 1,
+    stages_left: float = 1,
 ) -> Population | None:
     """Run an optimizer inside a combinator, and return what it hands over.
 
@@ -91,7 +91,7 @@ def _drive(
     return "converged"
 
 
-def _allot(optimizer: Optimizer, objective: Objective, stages_left: int) -> Limits:
+def _allot(optimizer: Optimizer, objective: Objective, stages_left: float) -> Limits:
     own, left = optimizer.limits(), objective.remaining
 
     def count(unit: str, remaining: float) -> float:

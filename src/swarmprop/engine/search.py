@@ -109,7 +109,9 @@ class Search:
             if expected and self.for_noise:
                 optimizer = parse_scheme(self.for_noise)
             with suppress(Stop):
-                run_stage(_leaving_room(optimizer, whole), whole, whole.population, rng)
+                stage = _leaving_room(optimizer, whole)
+                shares = 1 if stage is optimizer else 1.25  # of the time
+                run_stage(stage, whole, whole.population, rng, stages_left=shares)
             if whole.pending:
                 whole.end_iteration()
             if whole.stop_reason() == "target":

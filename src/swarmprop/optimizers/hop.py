@@ -57,7 +57,8 @@ class Hop(Optimizer):
                 start = None
                 continue
             if not np.isclose(found.fun[0], minima.fun, rtol=1e-7, atol=0).any():
-                missed *= bool(minima) and found.fun[0] > minima.fun[0]
+                if not minima or found.fun[0] < minima.fun[0]:
+                    missed = 0
                 minima = minima.join(found.best()).best(KEPT)
             objective.population = minima
 

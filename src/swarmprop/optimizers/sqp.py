@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from swarmprop import Objective, Optimizer, Population
+from swarmprop import Diverged, Objective, Optimizer, Population
 from swarmprop._types import Floats
 from swarmprop.checks import check_number
 from swarmprop.engine.linearisation import Linearisation
@@ -21,7 +21,7 @@ FIRST_STEP, GROWTH = 2.0, 3.0  # in natural units; the most that a step grows by
 FLATTEST = 1e-7  # the least curvature, as a share of the slope, so that a step is well defined
 UNDERESTIMATE = 0.1  # the first curvature, as a share of the one measured
 COOLING, COLD = 0.85, 0.03  # under noise: the radius's factor at each step, and its last size
-TRIALS, CORRECTIONS, RESTORATIONS = 12, 6, 10
+STARTS, TRIALS, CORRECTIONS, RESTORATIONS = 30, 12, 6, 10
 SUFFICIENT = 1e-4  # of the fall that the linear model promises
 HOPELESS = 0.03  # what is left to gain, as a share of what a run is behind by
 STUCK = 1e-3  # of the distance from the constraints, that a step towards them must gain
@@ -93,8 +93,10 @@ class _Descent:
         self.weights = np.zeros(len(self.here.gaps))
         self._linearise()
         while True:
-            is_last = self.objective.evals_left() <= len(self.unit) + RESTORATIONS
-            self._restore(RESTORATIONS if is_last else not self.faces.pinched.any())
+            if self.objective.evals_left() <= len(self.unit) + RESTORATIONS:
+                self._restore(RESTORATIONS)
+            elif self.value < self.objective.whole.best_fun and not self.faces.pinched.any():
+                self._restore(1)  # so that a run that is cut short has something to show
             yield self._population()
             if self._is_finished(plan := self._plan()):
                 break
@@ -141,28 +143,40 @@ class _Descent:
 
     def _begin(self, start: Population | None, rng: np.random.Generator) -> bool:
         """At the first point that is handed over, or sampled, where all values are finite."""
-        for tried in range(1000):
+        objective = self.objective
+        first = None if objective.best is None else objective.best[None]  # with no rounding
+        if (
+            self.problem.has_curved_equalities
+            and objective.whole.nfev < 10 < objective.evals_left()
+        ):
+            objective.evaluate(objective.sample(1, rng))  # shows how large they usually are
+        for tried in range(STARTS):
             given = start.x[tried, None] if start and tried < len(start) else None
-            x = self.objective.sample(1, rng) if given is None else given
-            self.x = self.objective.admit(self.objective.to_problem(x))[0]
-            if given is not None and not tried and self.objective.best is not None:
-                self.x = self.objective.admit(self.objective.best[None])[0]
+            x = objective.to_problem(objective.sample(1, rng) if given is None else given)
+            self.x = objective.admit(x if first is None or tried else first)[0]
             self.here = self.model.read(self.x)
-            self.objective.recall(self.x[None], np.array([self.here.rank]))
+            if self.here.value is None:
+                self.x = self.problem.enter(self.x)
+                self.here = self.model.read(self.x)
+            objective.recall(self.x[None], np.array([self.here.rank]))
             if _is_finite(self.here):
+                self.usual = self.model.usual_sizes(1 + len(self.here.gaps), 1.0)[1:]
                 return bool(self.real.any())
-        return False
+        raise Diverged
 
     def _linearise(self) -> None:
         gradient, jacobian = self.model.slopes(self.x, self.here, self.central)
         self.gradient = np.nan_to_num(gradient[self.real] * self.unit)
         self.jacobian = np.nan_to_num(jacobian[:, self.real] * self.unit)
         self.faces = Polytope(self.jacobian, self.here.gaps)
-        sizes = np.abs(self.jacobian) @ np.maximum(np.abs(self.x[self.real]) / self.unit, 1.0)
+        sizes = np.abs(self.jacobian) @ (
+            self.problem.projection.sizes(self.x)[self.real] / self.unit
+        )
         kept = np.append(self.problem.early.keep, self.problem.late.keep)
         self.margins = np.where(kept, KEPT_MARGIN, MARGIN) * sizes * ~self.faces.pinched
         close = np.clip(3 * self.model.resolution(), EQUAL * sizes, COARSELY_EQUAL * sizes)
-        self.tolerances = close * self.faces.pinched
+        # Across a jump the slope is huge, and no small move would really close the gap.
+        self.tolerances = np.minimum(close, COARSELY_EQUAL * self.usual) * self.faces.pinched
 
     def _population(self) -> Population:
         rank = self.model.judge(self.x, self.tolerances)
@@ -276,16 +290,13 @@ class _Descent:
     def _restore(self, tries: int) -> None:
         """Look for a feasible point close by, since the path mostly runs just outside."""
         x, reading = self.x, self.here
-        if tries == 1 and not self.value < self.objective.whole.best_fun:
-            return
         for tried in range(tries):
             if self.model.judge(x, self.tolerances) < INFEASIBLE or not _is_finite(reading):
                 return
             if (moved := self._inwards(x, reading.gaps, 0.2 * 2**tried)) is None:
                 return
             x, reading = moved, self.model.read(moved)
-        if tries:
-            self.model.judge(x, self.tolerances)
+        self.model.judge(x, self.tolerances)
 
 
 def _length(vector: Floats) -> float:

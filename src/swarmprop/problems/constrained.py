@@ -14,21 +14,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from swarmprop._types import Flags, Floats
+from swarmprop._types import Floats
 from swarmprop.checks import as_number
 from swarmprop.problems.constraints import Gaps, Measured
 from swarmprop.problems.function import Function
-from swarmprop.problems.polytope import Polytope
 from swarmprop.problems.problem import Problem
-from swarmprop.problems.units import origin_and_scale
+from swarmprop.problems.projection import ROUNDING, Projection
 
 INFEASIBLE = 1e100
 # The tiers of ranks, best first: close to the equalities, which no search could hit, and ordered by
 # value; then by violation; then by that of the constraints that are tested before the function.
 NEAR, VIOLATED, REFUSED = INFEASIBLE, 2 * INFEASIBLE, 1e9 * INFEASIBLE
 BAND = 0.02  # of an equality's first violation, within which a point is near
-# Shares of the size of a linear constraint's terms: what rounding may add, and what clears that.
-ROUNDING, MARGIN = 2e-15, 2e-14
 MOST_DESCENDED = 1000  # variables, since a quadratic program costs their cube
 MOST_NUMBERS = 2**22  # in the readings that are kept
 
@@ -66,17 +63,10 @@ class Constrained(Problem):
         self._best: tuple[bytes, Reading] | None = None
         self._accepted: dict[bytes, Floats] = {}  # the tolerances that points were granted
         self._scales = np.empty(0)  # each gap's first size that was not zero
-        linear = Gaps(each for each in every if each.matrix is not None)
-        origin = np.zeros(self.dim)
-        self._offsets = linear.of(
-            [each.values(origin, self.to_user) for each in linear.constraints]
-        )
-        self._matrix = linear.jacobian(origin, linear_only=True)
-        unit = origin_and_scale(self.init)[1]
-        self.unit = np.where(unit > 0, unit, 1.0)
-        self.real = self.lower < self.upper
-        if self.discrete is not None:
-            self.real &= ~self.discrete
+        self.projection = Projection(self, every)
+        self.unit, self.real = self.projection.unit, self.projection.real
+        self.trusts_jac: bool | None = True if self.trusted else None  # until it is tested
+        self.met_without_value = False  # whether a feasible point has had no usable value
 
     def to_user(self, x: Floats) -> Any:
         return self.inner.to_user(x)
@@ -92,35 +82,18 @@ class Constrained(Problem):
         return any(each.matrix is None and (each.lower == each.upper).any() for each in every)
 
     def repair(self, x: Floats) -> Floats:
-        """Each row, moved to the nearest point that meets the linear constraints, if it can be."""
-        if not len(self._matrix) or not (self.real.any() or self._polytopes[0].pinched.any()):
-            return x  # among whole numbers, rounding would mostly undo it
-        x = x.copy()
-        sizes = np.maximum(np.abs(x), self.unit) @ np.abs(self._matrix).T
-        stages = zip(self._polytopes, (self.lower < self.upper, self.real), strict=False)
-        for polytope, free in stages:
-            gaps = np.einsum("ki,ji->kj", x, self._matrix) + self._offsets
-            allowed = sizes * np.where(self._tolerant, ROUNDING, 0)
-            for row in np.flatnonzero((gaps > allowed).any(axis=1)):
-                point, unit = x[row, free], self.unit[free]
-                low, high = (self.lower[free] - point) / unit, (self.upper[free] - point) / unit
-                move = polytope.solve(gaps[row] + MARGIN * sizes[row], low, high)
-                if move := move or polytope.solve(gaps[row], low, high):
-                    x[row, free] = point + move.step * unit
-            x = self.legal(np.clip(x, self.lower, self.upper))
-        return x
+        return self.projection.onto_linear(x)
 
-    @cached_property
-    def _polytopes(self) -> list[Polytope]:
-        """In all variables; and, once the discrete ones are rounded, in the real ones."""
-        frees = [self.lower < self.upper]
-        frees += [self.real] * (self.discrete is not None and bool(self.real.any()))
-        return [Polytope((self._matrix * self.unit)[:, free], self._offsets) for free in frees]
+    def enter(self, x: Floats) -> Floats:
+        """A point near x that passes the screen, if the constraints' slopes lead to one."""
+        return self.projection.enter(x, self._gaps_to_close)
 
-    @cached_property
-    def _tolerant(self) -> Flags:
-        """The linear rows that no small move inwards can clear of rounding."""
-        return self._polytopes[0].pinched | ~self._matrix[:, self.real].any(axis=1)
+    def _gaps_to_close(self, x: Floats) -> Floats:
+        gaps = self._early_gaps(x)
+        return np.minimum(gaps, 0) if self._is_clear(x, gaps) else gaps
+
+    def _early_gaps(self, x: Floats) -> Floats:
+        return self.early.of([each.values(x, self.to_user) for each in self.early.constraints])
 
     def screen(self, x: Floats, kept_only: bool = False) -> Floats:
         """The rank of each row that the function is not to be called at, and NaN for the others."""
@@ -152,7 +125,7 @@ class Constrained(Problem):
         key, (value, gaps, rank) = x.tobytes(), self.reading_at(x)
         if rank >= INFEASIBLE and len(gaps) == len(tolerances) and (gaps <= tolerances).all():
             self._accepted[key] = tolerances
-            rank = self._keep(key, Reading(value, gaps, _feasible(value))).rank
+            rank = self._store(key, Reading(value, gaps, _feasible(value))).rank
         return rank
 
     def reading_at(self, x: Floats) -> Reading:
@@ -182,7 +155,7 @@ class Constrained(Problem):
     def _note(self, x: Floats, value: Any) -> Reading:
         key = x.tobytes()
         if (before := self.readings.get(key)) is None or not self.screens:
-            early = self.early.of([each.values(x, self.to_user) for each in self.early.constraints])
+            early = self._early_gaps(x)
         else:
             early = before.gaps[: len(self.early.rows)]
         gaps, is_clear = early, not self.screens or self._is_clear(x, early)
@@ -195,27 +168,33 @@ class Constrained(Problem):
             rank = REFUSED * (1 + self._excess(early).sum())
         elif value is None:
             rank = math.inf
-        elif late.max(initial=0) <= 0 or (
+        elif (late <= self._rounding(self.late, len(early))).all() or (
             key in self._accepted and (gaps <= self._accepted[key]).all()
         ):
             rank = _feasible(value)
+            self.met_without_value |= rank == math.inf
         else:
             rank = self._infeasible(value, self._excess(gaps)[len(early) :])
-        return self._keep(key, Reading(value, gaps, rank))
+        return self._store(key, Reading(value, gaps, rank))
 
     def _is_clear(self, x: Floats, early: Floats) -> bool:
         if early.max(initial=0) <= 0:
             return True
-        sizes = np.nan_to_num(self._early_terms) @ np.maximum(np.abs(x), self.unit)
-        return bool((early <= ROUNDING * sizes).all())
+        allowed = ROUNDING * (self._linear_terms @ self.projection.sizes(x))
+        return bool((early <= allowed + self._rounding(self.early, 0)).all())
 
     @cached_property
-    def _early_terms(self) -> Floats:
-        """The sizes of the coefficients in the rows that rounding may spoil; 0 or NaN in others."""
-        terms = np.abs(self.early.jacobian(self.lower, linear_only=True))
-        if len(self._matrix):
-            terms[~np.isnan(terms[:, 0])] *= self._tolerant[:, None]
-        return terms
+    def _linear_terms(self) -> Floats:
+        """Of the early gaps that may be off by rounding. A kept one with real variables may not."""
+        terms = np.nan_to_num(np.abs(self.early.jacobian(self.lower, linear_only=True)))
+        return np.asarray(terms * ~(self.early.keep & terms[:, self.real].any(axis=1))[:, None])
+
+    def _rounding(self, group: Gaps, first: int) -> Floats:
+        """What gaps may be where no small move could clear them of it."""
+        if self.real.any():
+            return np.asarray(group.rounding)
+        scales = np.append(self._scales[first:], np.zeros(len(group.limits)))[: len(group.limits)]
+        return np.asarray(ROUNDING * np.maximum(np.abs(group.limits), np.minimum(scales, 1e3)))
 
     def _infeasible(self, value: float, excess: Floats) -> float:
         if not math.isfinite(value):
@@ -235,7 +214,7 @@ class Constrained(Problem):
             scales = np.where(scales > 0, scales, 1.0)
         return np.asarray(np.fmin(np.log(np.maximum(gaps, 0) + scales) - np.log(scales), 2000))
 
-    def _keep(self, key: bytes, reading: Reading) -> Reading:
+    def _store(self, key: bytes, reading: Reading) -> Reading:
         readings = self.readings
         readings[key] = reading
         if self._best is None or reading.rank < self._best[1].rank or self._best[0] == key:

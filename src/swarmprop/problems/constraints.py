@@ -106,6 +106,7 @@ class Gaps:
         self.sizes, self.signs = sizes, 2.0 * side - 1
         self.limits = np.where(side, upper[self.rows], -lower[self.rows])
         self.keep, self.equal = keep[self.rows] > 0, (lower == upper)[self.rows]
+        self.rounding = 4 * np.spacing(np.abs(self.limits)) * self.equal
 
     def jacobian(self, x: Floats, linear_only: bool) -> Floats:
         """The rows that are not known exactly are NaN."""
@@ -171,7 +172,7 @@ def _read_linear(limits: Constraint, given: Any, dim: int, space: Space | None) 
         if isinstance(each, Choice):
             as_floats(f"the options of {key!r}, which {name} adds up,", each.options)
     product = partial(_product, matrix[:, matrix.any(axis=0)], [key for key, _ in used])
-    return limits._replace(function=product)
+    return limits._replace(function=product, keep=limits.lower < limits.upper)
 
 
 def _product(matrix: Floats, names: list[Any], point: Mapping[Any, Any]) -> Any:

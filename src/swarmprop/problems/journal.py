@@ -78,7 +78,12 @@ class Journal(Wrapper):
         bounds = digest(self.bounds.tobytes()).hex()
         run: dict[str, Any] = {"method": scheme, "bounds": bounds, "seed": self.seed}
         kind = "residuals" if self.has_residuals else None
-        run |= {"constraints": len(self.late)} if self.late or "constraints" in saved else {}
+        if (every := self.calls.constraints) or "constraints" in saved:
+            limits = [
+                [np.asarray(n).tolist() for n in (c.lower, c.upper, c.keep, c.matrix)]
+                for c in every
+            ]
+            run["constraints"] = digest(repr(limits).encode()).hex()
         if saved and saved.get("function") != kind:
             raise ValueError(f"the journal {self.path} is of another function; use a new path")
         if not saved:
@@ -183,7 +188,7 @@ class Journal(Wrapper):
         if isinstance(now, Measured):
             for own, old in zip(now.constraints, recorded.constraints, strict=True):
                 if own.shape != old.shape or not np.allclose(own, old, 1e-12, 0, equal_nan=True):
-                    self._refuse("constraint", old, own)
+                    self._refuse("constraint", old.tolist(), own.tolist())
         self.confirmed.add(key)
 
     def _check_mean(self, point: Floats, recorded: Floats) -> None:

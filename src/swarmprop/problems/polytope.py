@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from swarmprop._types import Floats
+from swarmprop._types import Floats, Indices
 
 PINCHED = 1e-9  # two opposite faces that are this close are one equality
 DEPENDENT = 1e-7  # a normal that is this near to the span of others adds nothing to it
@@ -32,10 +32,7 @@ class Polytope:
         self.norms = largest * np.sqrt((scaled * scaled).sum(axis=1))
         self._divisors = np.where(largest > 0, self.norms, np.inf)
         self.normals, distances = jacobian / self._divisors[:, None], gaps / self._divisors
-        first, second = np.nonzero(self.normals @ self.normals.T < DEPENDENT**2 - 1)
-        width = np.abs(distances[first] + distances[second])
-        pairs = (first < second) & (width <= PINCHED * (1 + np.abs(distances[first])))
-        self._first, self._second = first[pairs], second[pairs]
+        self._first, self._second = _opposites(self.normals, distances)
         self.pinched = np.zeros(len(gaps), dtype=bool)
         self.pinched[self._first] = self.pinched[self._second] = True
         self._faces = np.flatnonzero((largest > 0) & ~self.pinched)
@@ -66,7 +63,7 @@ class Polytope:
             PINCHED, 1e3 * DEPENDENT * _largest(levels)
         ):
             return None
-        if hessian is not None and basis.size:
+        if gradient is not None and hessian is not None and basis.size:
             root, failed = dpotrf(basis.T @ hessian @ basis)
             if failed:
                 return None
@@ -84,10 +81,10 @@ class Polytope:
             return None
         multipliers = np.zeros(len(gaps))
         multipliers[self._faces] = forces[: len(self._faces)]
-        if len(levels) and hessian is not None:
+        if len(levels) and gradient is not None and hessian is not None:
             pulls = (gradient + hessian @ step + forces @ self._rows) @ self._inverse
-            multipliers[self._first] = np.maximum(-pulls, 0)
-            multipliers[self._second] = np.maximum(pulls, 0)
+            np.add.at(multipliers, self._first, np.maximum(-pulls, 0))
+            np.add.at(multipliers, self._second, np.maximum(pulls, 0))
         return Move(step, multipliers / self._divisors)
 
     def approach(self, gaps: Floats, low: Floats, high: Floats) -> Floats:
@@ -102,6 +99,22 @@ class Polytope:
     def distances(self, gaps: Floats) -> Floats:
         """How far outside each face a point with these gaps is."""
         return np.asarray(np.maximum(gaps, 0) / self._divisors)
+
+
+def _opposites(normals: Floats, distances: Floats) -> tuple[Indices, Indices]:
+    """Pairs of faces that are one equality. Sorting finds them without comparing all with all."""
+    along = normals @ np.cos(1.0 + np.arange(normals.shape[1]) ** 1.5)
+    keys = along + np.arcsinh(distances)
+    order = keys.argsort()
+    after = keys[order].searchsorted(-keys)
+    beside = order[np.clip([after - 1, after], 0, len(keys) - 1)]
+    rows = np.arange(len(keys))
+    others = beside[np.abs(keys[beside] + keys).argmin(axis=0), rows]
+    paired = (normals * normals[others]).sum(axis=1) < DEPENDENT**2 - 1
+    paired &= np.abs(distances + distances[others]) <= PINCHED * (1 + np.abs(distances))
+    ends = np.array([rows, others])[:, paired]
+    first, second = np.unique(np.sort(ends, axis=0), axis=1) if paired.any() else ends
+    return first, second
 
 
 def _largest(vector: Floats) -> float:

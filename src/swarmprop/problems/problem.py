@@ -116,7 +116,7 @@ class Problem:
         """Legal points, moved onto any linear constraints."""
         return x
 
-    def screen(self, x: Floats) -> Floats:
+    def screen(self, x: Floats, kept_only: bool = False) -> Floats:
         """The rank of each row that is not to be scored, and NaN for the others."""
         raise NotImplementedError
 

@@ -122,15 +122,7 @@ class Space:
         return {name: each.value(at) if at == at else at for (name, each), at in pairs}
 
     def rows(self, points: Any, what: str) -> Floats:
-        """From a dict, a list of them, or a data frame."""
-        if hasattr(points, "columns"):
-            columns = list(points.columns)
-            values = zip(*(points[name] for name in columns), strict=True)
-            points = [dict(zip(columns, row, strict=True)) for row in values]
-        points = [points] if isinstance(points, Mapping) else points
-        if not isinstance(points, Sequence) or not all(isinstance(p, Mapping) for p in points):
-            refuse("minimize", what, "dicts with a value for each variable of the space", points)
-        rows = [self._row(point, what) for point in points]
+        rows = [self._row(point, what) for point in as_dicts(points, "minimize", what)]
         return np.array(rows, dtype=float).reshape(len(rows), len(self.variables))
 
     def _row(self, point: Mapping[Any, Any], what: str) -> list[float]:
@@ -145,6 +137,18 @@ class Space:
             if math.isnan(row[-1]):
                 refuse("minimize", f"{name!r} in {what}", f"a value of {variable}", point[name])
         return row
+
+
+def as_dicts(points: Any, owner: str, what: str) -> list[Mapping[Any, Any]]:
+    """From a dict or a series, a list of them, or a data frame."""
+    if hasattr(points, "columns"):
+        columns = list(points.columns)
+        values = zip(*(points[name] for name in columns), strict=True)
+        return [dict(zip(columns, row, strict=True)) for row in values]
+    points = [points] if hasattr(points, "keys") else points
+    if not isinstance(points, Sequence) or not all(hasattr(point, "keys") for point in points):
+        refuse(owner, what, "dicts with a value for each variable of the space", points)
+    return [dict(point) for point in points]
 
 
 def _read_variable(name: Any, given: Any) -> Real | Integer | Choice:
