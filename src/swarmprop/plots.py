@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from swarmprop._types import Floats
 
@@ -18,11 +19,10 @@ MOST_WRITTEN = 15  # classes whose counts are written in their squares
 LITERAL: dict[str, Any] = {"parse_math": False}  # or a name with $ would be set as mathematics
 
 
-def new_axes(count: int = 1) -> list[Axes]:
+def new_figure() -> Figure:
     from matplotlib import pyplot
 
-    figure = pyplot.figure(figsize=(5.5 * count, 4.4), layout="constrained")
-    return list(figure.subplots(1, count, squeeze=False).flat)
+    return pyplot.figure(figsize=(5.5, 4.4), layout="constrained")
 
 
 def learning_curve(axes: Axes, result: Result, others: Sequence[Result] = ()) -> None:
@@ -42,25 +42,19 @@ def learning_curve(axes: Axes, result: Result, others: Sequence[Result] = ()) ->
     if len(finite) and finite.min() >= 0 and finite.max() > 0:
         axes.set_yscale("log")
     axes.set(xlabel="iteration", ylabel="best value so far")
-    axes.legend(frameon=False)
+    axes.legend(frameon=False, fontsize="small")
 
 
 def predicted_against_actual(
-    axes: Axes, name: str, sets: dict[str, tuple[Floats, Floats]], logarithmic: bool = False
+    axes: Axes, sets: Sequence[tuple[Floats, Floats, dict[str, Any]]], logarithmic: bool
 ) -> None:
-    """``sets`` has the targets and the predictions of each set of rows."""
-    ends = []
-    for label, (actual, predicted) in sets.items():
-        step = -(-len(actual) // MOST_POINTS)
-        axes.plot(actual[::step], predicted[::step], ".", markersize=4, alpha=0.7, label=label)
-        ends += [actual.min(), actual.max()]
+    """``sets`` has the targets, the predictions and the style of each set of rows."""
+    for actual, predicted, style in sets:
+        axes.plot(actual, predicted, **style)
+    ends = [end for actual, *_ in sets for end in (actual.min(), actual.max())]
     axes.plot(line := [min(ends), max(ends)], line, color="0.6", lw=1, zorder=0)
-    if logarithmic and all(min(a.min(), p.min()) > 0 for a, p in sets.values()):
+    if logarithmic:
         axes.set(xscale="log", yscale="log")
-    axes.set_xlabel(f"actual {name}", **LITERAL)
-    axes.set_ylabel(f"predicted {name}", **LITERAL)
-    if len(sets) > 1:
-        axes.legend(frameon=False)
 
 
 def confusion(axes: Axes, labels: Sequence[str], actual: np.ndarray, predicted: np.ndarray) -> None:
@@ -74,4 +68,3 @@ def confusion(axes: Axes, labels: Sequence[str], actual: np.ndarray, predicted: 
             axes.text(column, row, f"{count:,}", ha="center", va="center", color=colour)
     axes.set_xticks(range(size), labels, rotation=45, ha="right", **LITERAL)
     axes.set_yticks(range(size), labels, **LITERAL)
-    axes.set(xlabel="actual", ylabel="predicted")

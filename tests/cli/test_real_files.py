@@ -36,7 +36,7 @@ def predicted(done):
 
 def test_a_spreadsheet_gives_the_same_model_as_the_clean_file(swarmprop, frame):
     frame.to_csv("euro.csv", sep=";", decimal=",", encoding="utf-8-sig", lineterminator="\r\n")
-    with pd.ExcelWriter("book.xlsx") as book:
+    with pd.ExcelWriter("book.xlsx", engine="openpyxl") as book:
         frame.to_excel(book, index=False, startrow=2)
         for row in book.sheets["Sheet1"].rows:
             for cell in row:

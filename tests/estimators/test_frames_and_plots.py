@@ -68,13 +68,33 @@ def test_a_model_shows_what_it_learned(frame):
     model = sp.SwarmRegressor("product", random_state=0)
     assert repr(model) == "SwarmRegressor(random_state=0, unit='product')"
     assert repr(model.fit(X, y)).endswith(": area = 3.0*x**2>")
-    short_list, comparison = model.plot(X, y).axes
+    _, comparison, _, short_list = model.plot(X, y).axes
     assert short_list.lines[0].get_xdata().tolist() == [f.size for f in model.law().formulas]
     assert comparison.lines[0].get_ydata().tolist() == model.predict(X).tolist()
 
     labels = np.where(frame.x > 1.5, "large", "small")
     classifier = sp.SwarmClassifier(hidden=2, random_state=0).fit(X, labels)
-    learning, confusion = classifier.plot(X, labels).axes
+    _, confusion, learning = classifier.plot(X, labels).axes
     assert learning.get_xlabel() == "iteration"
     counts = confusion.images[0].get_array()
     assert (counts.sum(), counts.trace()) == (60, 60 * classifier.score(X, labels))
+
+
+def test_the_picture_has_the_important_effects_and_marks_the_suspects(rng, tmp_path):
+    X = pd.DataFrame(rng.uniform(0, 1, (200, 2)), columns=["idle", "$a_$ " + "long " * 30])
+    X["kind"] = rng.choice(["$p_$", "q"], 200)
+    y = (3 * X.iloc[:, 1] + (X.kind == "q") + rng.normal(0, 0.01, 200)).to_numpy(copy=True)
+    y[7] += 50
+    sp.SwarmRegressor(random_state=0).fit(X, y).save(tmp_path / "model.json")
+    model = sp.load(tmp_path / "model.json")
+    for figure in (model.plot(), model.plot(X, y)):
+        _, residuals, ranking, slope, kinds = figure.axes
+        assert residuals.lines[1].get_ydata() == pytest.approx(50, abs=0.1)
+        assert ranking.get_yticklabels()[-1].get_text() == "idle"
+        line = next(line for line in slope.lines if line.get_label() == "model")
+        assert np.diff(line.get_ydata()[[50, 250]]) / np.diff(
+            line.get_xdata()[[50, 250]]
+        ) == pytest.approx(3, 0.02)
+        assert [label.get_text() for label in kinds.get_xticklabels()] == ["$p_$", "q"]
+        figure.savefig(tmp_path / "fit.png")
+    assert len(model.plot(X[100:], y[100:]).axes[1].lines) == 2  # the rows, and the line at zero

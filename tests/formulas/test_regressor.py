@@ -306,8 +306,8 @@ def test_an_array_has_no_column_past_its_last():
 def test_the_picture_has_the_curve_its_bands_and_the_suspects():
     x, y = table()
     y[9] = 40
-    curve, residuals = fit(DECAY, x, y).plot({"x": x}, y).axes
-    assert {line.get_label() for line in curve.lines} == {"formula", "rows", "suspects"}
+    curve, _, residuals = fit(DECAY, x, y).plot({"x": x}, y).axes
+    assert {line.get_label() for line in curve.lines} >= {"model", "rows", "suspects"}
     assert len(curve.collections) == 2
     assert residuals.lines[1].get_ydata() == pytest.approx(40 - decay(x[9], **TRUE), abs=0.1)
     matplotlib.pyplot.close("all")

@@ -9,8 +9,10 @@ from typing import Any
 
 import typer
 
+from swarmprop.cli.export import export
 from swarmprop.cli.fit import fit
 from swarmprop.cli.minimize import minimize
+from swarmprop.cli.optimize import optimize
 from swarmprop.cli.plugins import plugins
 from swarmprop.cli.predict import predict
 from swarmprop.cli.study import study
@@ -25,6 +27,8 @@ app = typer.Typer(
 )
 app.command()(fit)
 app.command()(predict)
+app.command()(optimize)
+app.command()(export)
 app.command()(minimize)
 app.command()(study)
 app.command()(plugins)

@@ -100,7 +100,6 @@ def fit(
 ) -> None:
     """Train a model on a table and measure its error on held-out rows, or fit your own formula."""
     from swarmprop.cli.formula import FormulaFit, Request
-    from swarmprop.cli.picture import draw
     from swarmprop.cli.summary import describe, summarise
     from swarmprop.engine.schemes import parse_scheme
     from swarmprop.ensembles.settings import Settings
@@ -154,7 +153,8 @@ def fit(
         if formula is not None:
             request = Request(formula, start or [], bound or [], sigma, absolute_sigma)
             fitted = FormulaFit(request, table, roles, settings, seed)
-            saved, report, text = fitted.saved, fitted.summarise(), fitted.describe(out, verbose)
+            saved, report = fitted.saved, fitted.summarise()
+            text = fitted.describe(report, out, verbose)
             if picture:
                 fitted.draw(picture.buffer, form)
         else:
@@ -166,7 +166,13 @@ def fit(
             saved, report = assessment.saved, summarise(examples, assessment)
             text = describe(report, assessment, out, verbose)
             if picture:
-                draw(examples, assessment, picture.buffer, form)
+                from swarmprop.cli.picture import draw, held_out_rows
+
+                rows, searches = (
+                    held_out_rows(examples, assessment),
+                    assessment.fitted.trainer.searches,
+                )
+                draw(saved, rows, searches, picture.buffer, form)
         if model_file:
             write_model(saved, model_file)
     if as_json:

@@ -10,14 +10,14 @@ import numpy as np
 
 from swarmprop._types import Floats
 from swarmprop.cli import reading
-from swarmprop.cli.picture import two_panels
 from swarmprop.cli.reports import describe_stages, summarise_stages
-from swarmprop.cli.summary import list_suspects
+from swarmprop.cli.summary import list_importances, list_suspects, rank_inputs
 from swarmprop.ensembles.settings import Settings, read_jobs
 from swarmprop.estimators.storage import Saved
 from swarmprop.formulas import report
 from swarmprop.formulas.expression import read_formula, split_target
 from swarmprop.formulas.regression import Options, Regression, read_guesses
+from swarmprop.statistics.records import keep_records
 from swarmprop.tables.cells import fold
 from swarmprop.tables.examples import Examples, read_examples
 from swarmprop.tables.layout import Table
@@ -76,6 +76,7 @@ class FormulaFit:
             | {"random_state": seed},
             suspects=tuple(np.flatnonzero(examples.kept)[self.suspects].tolist()),
             notation=examples.notation,
+            records=keep_records(self.X, y[:, None], np.flatnonzero(examples.kept), self.suspects),
         )
 
     def summarise(self) -> dict[str, Any]:
@@ -96,22 +97,26 @@ class FormulaFit:
             "residual_std": model.deviation,
             "dof": model.dof,
             "weighting": model.weighting,
+            "importances": rank_inputs(self.saved),
             "doubts": report.doubts(model),
             "stages": summarise_stages(self.stages),
         }
 
-    def describe(self, out: Path | None, verbose: bool) -> str:
-        summary, rows = self.summarise(), self.suspects
+    def describe(self, summary: dict[str, Any], out: Path | None, verbose: bool) -> str:
+        rows = self.suspects
         lines = [report.describe(self.model, self.examples.target, len(rows))]
         lines += list_suspects(summary, self.y[rows], self.model.predict(self.X[rows])[:, 0])
+        lines += list_importances(summary)
         lines += describe_stages(summary["stages"]) if verbose else []
         return "\n".join(lines + [f"Saved the model to {out}"] * bool(out))
 
     def draw(self, file: BinaryIO, form: str) -> None:
-        from swarmprop.estimators.pictures import draw_formula
+        from swarmprop.cli.picture import draw
+        from swarmprop.estimators.pictures import Rows
 
-        with two_panels(file, form) as axes:
-            draw_formula(axes, self.model, self.X, self.y, self.examples.target, self.suspects)
+        suspect = np.isin(np.arange(len(self.y)), self.suspects)
+        rows = Rows(self.X, self.y[:, None], self.model.predict(self.X), suspect, "as fitted")
+        draw(self.saved, rows, (), file, form)
 
 
 def _read(

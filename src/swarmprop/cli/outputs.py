@@ -13,9 +13,13 @@ def open_output(path: Path | None, *inputs: Path) -> AbstractContextManager[Text
     """Enter this before the work starts, so that an unwritable path fails at once."""
     if path is None:
         return nullcontext()
+    refuse_inputs(path, *inputs)
+    return replacing(path)
+
+
+def refuse_inputs(path: Path, *inputs: Path) -> None:
     if path.exists() and any(path.samefile(source) for source in inputs):
         raise ValueError(f"{path} is an input of this command; write to another file")
-    return replacing(path)
 
 
 def picture_format(path: Path | None, other_output: Path | None) -> str:

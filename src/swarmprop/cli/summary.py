@@ -13,12 +13,14 @@ from swarmprop._types import Flags, Floats
 from swarmprop.cli.reports import describe_stages, summarise_stages
 from swarmprop.estimators import baselines
 from swarmprop.estimators.assessment import Assessment, Validation
+from swarmprop.estimators.importance import importances
+from swarmprop.estimators.storage import Saved
 from swarmprop.formulas.model import Laws
 from swarmprop.statistics.metrics import auc, r_squared, relative_error, rms
 from swarmprop.tables.examples import Examples
 from swarmprop.tables.values import Labels
 
-MOST_LISTED, MOST_SUSPECTS = 30, 10
+MOST_LISTED, MOST_SUSPECTS, MOST_RANKED, LEAST_RANKED = 30, 10, 10, 0.005
 METHODS = {
     "folds": "by cross-validation on {test_rows:,} rows",
     "stretches": "on stretches of the file, {test_rows:,} rows in all, since neighbouring rows "
@@ -55,6 +57,7 @@ def summarise(examples: Examples, assessment: Assessment) -> dict[str, Any]:
         "method": fitted.trainer.scheme,
         "stages": summarise_stages(fitted.trainer.stages),
         "formula": None,
+        "importances": rank_inputs(assessment.saved),
     }
     assert fitted.model.imputer
     X, y, held_out = fitted.model.imputer.fill(examples.X)[0], examples.y, validation.outputs[test]
@@ -100,6 +103,22 @@ def summarise(examples: Examples, assessment: Assessment) -> dict[str, Any]:
     return report
 
 
+def rank_inputs(saved: Saved) -> dict[str, float]:
+    """The most important first."""
+    pairs = zip(saved.encoding.columns, importances(saved).tolist(), strict=True)
+    return dict(sorted(pairs, key=lambda pair: -pair[1]))
+
+
+def list_importances(report: dict[str, Any]) -> list[str]:
+    if len(ranked := report["importances"]) < 2 or not any(ranked.values()):
+        return []
+    shown = [pair for pair in ranked.items() if pair[1] >= LEAST_RANKED][:MOST_RANKED]
+    if len(rest := list(ranked.items())[len(shown) :]) > 1:
+        rest = [(f"the other {len(rest):,}", sum(share for _, share in rest))]
+    lines = [f"  {share:4.0%}  {name}" for name, share in shown + rest]
+    return ["Which inputs matter to the model", *lines]
+
+
 def _held_out(
     baseline: Callable[[Flags, Flags], Floats], validation: Validation, sound: Flags
 ) -> Floats:
@@ -127,6 +146,7 @@ def describe(
         )
     lines += _suspects(report, assessment)
     lines += law[1:] if law else []
+    lines += list_importances(report)
     inputs = [f"{n} ({len(levels[n])} categories)" if n in levels else n for n in report["inputs"]]
     classes = f" (the classes {_listed(report['classes'])})" if "classes" in report else ""
     lines += [

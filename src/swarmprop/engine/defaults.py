@@ -77,7 +77,8 @@ def _on_lattice(problem: Problem) -> str:
     """Where some variables, or all, are discrete."""
     n, descent = problem.dim, "bfgs" if problem.dim <= MOST_BFGS else "lbfgs"
     schemes = f"cmaes(sigma=0.1{_surrogate(problem)}), coordinate(persist=False)"
-    schemes, shares = f"{schemes}, restart(de(max_evals={400 * n}))", "4, 4, 3"
+    schemes += f", restart(de(max_evals={400 * n}))"
+    shares = "12, 4, 2" if problem.is_lattice else "4, 4, 3"
     if not problem.is_lattice and not problem.constrained:
         schemes, shares = f"restart(hop({descent})), {schemes}", f"0.5, {shares}"
     first = f"bayes(max_evals={min(16 * n, 200)})+" if n <= MOST_BAYES else ""

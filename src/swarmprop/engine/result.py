@@ -131,9 +131,9 @@ class Result:
 
     def plot(self, axes: Axes | None = None) -> Axes:
         """Draw the best value after each iteration, in a colour for each optimizer."""
-        from swarmprop.plots import learning_curve, new_axes
+        from swarmprop.plots import learning_curve, new_figure
 
-        learning_curve(axes := axes or new_axes()[0], self)
+        learning_curve(axes := axes or new_figure().add_subplot(), self)
         return axes
 
 

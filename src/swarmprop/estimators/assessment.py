@@ -12,6 +12,7 @@ from swarmprop.ensembles.settings import Settings
 from swarmprop.estimators.fitting import Fitted, fit_model
 from swarmprop.estimators.storage import Saved
 from swarmprop.statistics.folds import are_dependent, number_settings, split_in_order
+from swarmprop.statistics.records import keep_records
 from swarmprop.tables.values import Labels
 
 if TYPE_CHECKING:
@@ -91,6 +92,7 @@ def fit_and_assess(
         suspects=tuple(np.flatnonzero(examples.kept)[fitted.suspects].tolist()),
         label=examples.target if classes is not None else None,
         notation=examples.notation,
+        records=keep_records(X, targets, np.flatnonzero(examples.kept), fitted.suspects),
     )
     validator = _Validator(examples, targets, fitted, output, settings, rng)
     by_folds = validator.by_folds()

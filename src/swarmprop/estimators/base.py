@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, is_regressor
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from swarmprop._types import Flags, Floats, Indices
-from swarmprop.checks import read_seed
+from swarmprop.checks import Seed, check_integer, read_seed
 from swarmprop.engine.optimizer import Optimizer
 from swarmprop.engine.result import Result
 from swarmprop.ensembles.settings import Settings, read_jobs
+from swarmprop.estimators.export import export
 from swarmprop.estimators.fitting import fit_model
 from swarmprop.estimators.frames import (
     columns_of,
@@ -26,16 +27,19 @@ from swarmprop.estimators.frames import (
     refuse_times,
     with_nan_for_gaps,
 )
+from swarmprop.estimators.importance import importances
 from swarmprop.estimators.model import OLD_FILE
 from swarmprop.estimators.queries import Query
 from swarmprop.estimators.storage import Saved, write_model
 from swarmprop.files import replacing
 from swarmprop.problems.rows import read_sample_weight
+from swarmprop.statistics.records import Records, keep_records
 from swarmprop.tables.values import Encoding
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+    from swarmprop.estimators.optimization.optimum import Optimum
 
 FLOATS = MappingProxyType({"dtype": np.float64, "ensure_all_finite": "allow-nan"})
 
@@ -49,6 +53,7 @@ class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
     _categories: Encoding | None  # of a data frame's columns, if any had categories
     _origin: Mapping[str, Any] = MappingProxyType({})  # what a loaded file said of its table
     _searches: Sequence[Result] = ()
+    _records: Records | None = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -101,6 +106,9 @@ class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
         self._adopt(fitted.model, fitted.suspects)
         self.method_, self.stages_ = fitted.trainer.scheme, tuple(fitted.trainer.stages)
         self._searches, self._origin = fitted.trainer.searches, {}
+        rows = np.flatnonzero(weight)
+        some = slice(None) if len(rows) == len(X) else rows
+        self._records = keep_records(X[some], y[some], rows, rows.searchsorted(fitted.suspects))
 
     def _adopt(self, model: Any, suspects: ArrayLike) -> None:
         self._model, self.model_ = model, model.predictor
@@ -178,30 +186,91 @@ class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
         self._take_names(inputs)
         return self
 
-    def plot(self, X: ArrayLike | None = None, y: ArrayLike | None = None) -> Figure:
-        """Draw the learning curve or short list; and for any rows, predicted against actual."""
-        from swarmprop.estimators.pictures import draw_learning, draw_short_list
-        from swarmprop.plots import new_axes
+    @property
+    def importances_(self) -> Floats:
+        """For each input column, its share of the changes in the predictions. They sum to 1."""
+        saved = self.to_saved()
+        if saved.records is None:
+            raise AttributeError(OLD_FILE.format("training rows"))
+        return importances(saved)
 
-        check_is_fitted(self)
-        laws = self._model.laws
-        searches = len(laws) or bool(self._searches)
-        if (X is None) != (y is None) or (X is None and not searches):
-            raise ValueError("plot needs both X and y, or neither; a loaded model needs both")
-        compared = (
-            0 if X is None else len(self._targets) if is_regressor(self) or not self._flat else 1
+    def plot(
+        self, X: ArrayLike | None = None, y: ArrayLike | None = None, *, output: int = 0
+    ) -> Figure:
+        """Draw predicted against actual, the residuals, and the important inputs' effects.
+
+        Without rows it shows the training rows. ``output`` picks the target of the effects.
+        """
+        from swarmprop.estimators.pictures import Rows, draw_model
+        from swarmprop.plots import new_figure
+
+        saved = self.to_saved()
+        check_integer("plot", "output", output, 0, len(saved.targets) - 1)
+        if (X is None) != (y is None):
+            raise ValueError("plot needs both X and y, or neither")
+        if X is None:
+            own = saved.require_records()
+            rows = Rows(own.X, own.y, saved.model.predict(own.X), ~own.sound, "as fitted")
+        else:
+            outputs = (query := self._query(X)).predict()
+            if len(targets := self._as_outputs(np.asarray(y))) != len(outputs):
+                raise ValueError(f"plot: X has {len(outputs):,} rows, and y has {len(targets):,}")
+            rows = Rows(query.X, targets, outputs, self._suspects_in(targets), "of the rows given")
+        draw_model(figure := new_figure(), saved, rows, self._searches, output)
+        return figure
+
+    def _as_outputs(self, y: np.ndarray) -> Floats:
+        """Targets as (rows, outputs)."""
+        return y.astype(float).reshape(-1, len(self._targets))
+
+    def _suspects_in(self, targets: Floats) -> Flags:
+        """Their numbers hold only for the training table."""
+        own = self._records
+        is_same = (
+            own and own.numbers[-1] < len(targets) and np.array_equal(targets[own.numbers], own.y)
         )
-        axes = new_axes(searches + compared)
-        for panel, law, name in zip(axes, laws, self._targets, strict=False):
-            draw_short_list(panel, law, name)
-        if self._searches and not laws:
-            draw_learning(axes[0], self._searches)
-        if X is not None:
-            self._compare(axes[-compared:], self._query(X).predict(), np.asarray(y))
-        return axes[0].figure  # type: ignore[return-value]
+        return np.isin(np.arange(len(targets)), self.suspects_ if is_same else [])
 
-    def _compare(self, axes: list[Axes], outputs: Floats, y: np.ndarray) -> None:
-        raise NotImplementedError
+    def optimize(
+        self,
+        goal: str | float,
+        *,
+        fix: Mapping[str, Any] | None = None,
+        where: str | Collection[str] = (),
+        ranges: Mapping[str, tuple[float | None, float | None]] | None = None,
+        fractional: Collection[str] = (),
+        output: object = None,
+        extrapolate: bool = False,
+        level: float = 0.9,
+        seed: Seed = 0,
+    ) -> Optimum:
+        """Find the inputs that give the best prediction, among those like the training data.
+
+        Example::
+
+            best = model.optimize("maximize", fix={"age": 28}, where="cement + slag <= 400")
+            print(best.inputs, best.prediction, best.interval)
+
+        Args:
+            goal: "maximize", "minimize", or a value to hit.
+            fix: Values to hold inputs at, by name.
+            where: One or more conditions on the inputs and the predicted targets.
+            ranges: A (low, high) pair for any inputs, in place of the data's own.
+            fractional: Inputs that may take fractions, though the data has whole numbers alone.
+            output: One of several targets; or the class whose probability is meant.
+            extrapolate: Also allow settings within the ranges that are unlike any training row.
+            level: Of the prediction interval.
+            seed: Sets the search.
+        """
+        from swarmprop.estimators.optimization.optimum import Request
+        from swarmprop.estimators.optimization.search import optimize
+
+        options = fractional, output, extrapolate, level, seed
+        return optimize(self.to_saved(), Request(goal, fix or {}, where, ranges or {}, *options))
+
+    def export(self, path: str | os.PathLike[str]) -> None:
+        """Write it to run without swarmprop: as .xlsx, .py, .c or .onnx; a formula as .tex."""
+        export(self.to_saved(), path)
 
     def __repr__(self, N_CHAR_MAX: int = 700) -> str:
         """Once fitted, it also says what was learned."""
@@ -214,10 +283,7 @@ class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
         return f"<{own}: {self._learned()}{suspects}>"
 
     def _learned(self) -> str:
-        if not self._model.laws:
-            return str(self.model_.describe())
-        inputs, laws = self._encoding().inputs, zip(self._targets, self._model.laws, strict=True)
-        return "; ".join(f"{y} = {law.formula().write(inputs)}" for y, law in laws)
+        return "; ".join(self.to_saved().equations()) or str(self.model_.describe())
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a JSON model file, which ``swarmprop.load`` and ``swarmprop predict`` read."""
@@ -240,6 +306,7 @@ class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
             parameters,
             tuple(self.suspects_.tolist()),
             **self._origin,
+            records=self._records,
         )
 
     @classmethod
@@ -255,6 +322,7 @@ class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
         estimator.n_features_in_ = len(saved.encoding.columns)
         estimator._categories = saved.encoding if saved.encoding.categories else None
         estimator._origin = {"label": saved.label, "notation": saved.notation}
+        estimator._records = saved.records
         estimator._targets, estimator._flat = saved.targets, saved.flat
         if saved.classes is not None:
             estimator.classes_ = saved.classes

@@ -81,12 +81,10 @@ class SwarmClassifier(ClassifierMixin, SwarmEstimator):  # type: ignore[misc]
     def predict(self, X: ArrayLike) -> np.ndarray:
         return decide(self._query(X).predict(), self.classes_, self._flat)
 
-    def _compare(self, axes: list[Any], outputs: Floats, y: np.ndarray) -> None:
-        from swarmprop.plots import confusion
-
-        predicted = decide(outputs, self.classes_, self._flat).reshape(len(outputs), -1)
-        for panel, both in zip(
-            axes, np.vstack([y.reshape(predicted.shape), predicted]).T, strict=True
-        ):
-            labels, codes = np.unique(both, return_inverse=True)
-            confusion(panel, list(map(str, labels)), *codes.reshape(2, -1))
+    def _as_outputs(self, y: np.ndarray) -> Floats:
+        if not self._flat:
+            return super()._as_outputs(y)
+        matches = y.reshape(-1, 1) == self.classes_
+        for label in y.ravel()[~matches.any(axis=1)][:1].tolist():
+            raise ValueError(f"y has {label!r}, which is none of the model's classes")
+        return np.asarray(matches, dtype=float)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Mapping
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,10 +24,8 @@ from swarmprop.formulas.fitted import FittedFormula, Parameter
 from swarmprop.formulas.regression import Options, Regression, read_guesses
 from swarmprop.formulas.report import describe, equation
 from swarmprop.problems.rows import read_sample_weight
+from swarmprop.statistics.records import keep_records
 from swarmprop.tables.values import Encoding
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 class FormulaRegressor(Regressor):
@@ -60,7 +58,6 @@ class FormulaRegressor(Regressor):
     """
 
     model_: FittedFormula
-    _table_rows = 0
 
     def __init__(
         self,
@@ -96,7 +93,7 @@ class FormulaRegressor(Regressor):
             unknown = np.isnan(weight := as_floats("sample_weight", sample_weight))
             weight = read_sample_weight(np.where(unknown, 1, weight), len(rows))
             targets = np.where(unknown, np.nan, targets)
-        kept, self._table_rows = None, len(rows)
+        kept = None
         if weight is not None or not plain:
             whole = ~(np.isnan(rows[:, expression.used]).any(axis=1) | np.isnan(targets))
             if not whole.all():
@@ -122,6 +119,8 @@ class FormulaRegressor(Regressor):
         regression = Regression(expression, rows, targets, weight, options)
         model, suspects = regression.fit()
         self._adopt(model, suspects if kept is None else kept[suspects])
+        numbers = np.arange(len(rows)) if kept is None else kept
+        self._records = keep_records(rows, targets[:, None], numbers, suspects)
         self._targets = (expression.target or (name if name and isinstance(name, str) else "y"),)
         self._flat, self._categories, self._origin = True, None, {}
         self.stages_ = tuple(stage for search in regression.searches for stage in search.stages)
@@ -224,20 +223,6 @@ class FormulaRegressor(Regressor):
 
     def _learned(self) -> str:
         return equation(self.model_, self._targets[0])
-
-    def plot(self, X: ArrayLike | None = None, y: ArrayLike | None = None) -> Figure:
-        """Draw the curve through these rows with its bands, and the residuals."""
-        from swarmprop.estimators.pictures import draw_formula
-        from swarmprop.plots import new_axes
-
-        if X is None or y is None:
-            raise ValueError("plot needs both X and y")
-        rows, axes = self._query(X).X, new_axes(2)
-        targets = np.asarray(y, dtype=float).reshape(len(rows))
-        # The suspects' numbers hold only for the training table.
-        suspects = self.suspects_ if len(rows) == self._table_rows else self.suspects_[:0]
-        draw_formula(axes, self.model_, rows, targets, self._targets[0], suspects)
-        return axes[0].figure  # type: ignore[return-value]
 
 
 def _is_plain(array: Any, ndim: int) -> bool:

@@ -102,6 +102,10 @@ class Model:
             raise ValueError(OLD_FILE.format("record of the training data"))
         return (self.domain.excess(self._fill(X)[0]) > 0) | self.new_gaps(X).any(axis=1)
 
+    def for_domain(self, X: Floats) -> Floats:
+        """The rows as ``domain`` takes them."""
+        return self._fill(X)[0]
+
     def margins(
         self, X: Floats, mean: Floats, level: float | None, unknown: Floats, threads: int | None
     ) -> Floats:

@@ -43,6 +43,12 @@ class Regressor(RegressorMixin, SwarmEstimator):  # type: ignore[misc]
         mean = query.predict()
         return self._shaped(mean[..., None] + query.margins(mean, level))
 
+    def latex(self) -> str:
+        """A law or a fitted formula in LaTeX, to six digits, with a line for each target."""
+        from swarmprop.estimators.export.latex import equations
+
+        return " \\\\\n".join(equations(self.to_saved()))
+
     def _shaped(self, outputs: Floats) -> Floats:
         return outputs[:, 0] if self._flat else outputs
 
@@ -78,6 +84,7 @@ class SwarmRegressor(Regressor):
 
     Attributes:
         hidden_: The number of hidden units.
+        importances_: Each input column's share of the changes in the predictions.
         suspects_: The numbers of the training rows that were set aside as gross errors.
         method_: The scheme of the last search, with its limits filled in.
         stages_: Every stage that ran.
@@ -129,13 +136,6 @@ class SwarmRegressor(Regressor):
             names = ["y"] if self._flat else [f"y{k}" for k in range(columns.shape[1])]
         self._targets = tuple(names)
         return self
-
-    def _compare(self, axes: list[Any], outputs: Floats, y: np.ndarray) -> None:
-        from swarmprop.plots import predicted_against_actual
-
-        columns = zip(y.astype(float).reshape(outputs.shape).T, outputs.T, strict=True)
-        for panel, name, points in zip(axes, self._targets, columns, strict=True):
-            predicted_against_actual(panel, name, {"rows": points}, bool(self._model.laws))
 
     def _laws(self) -> tuple[LawReport, ...]:
         check_is_fitted(self)

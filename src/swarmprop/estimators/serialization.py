@@ -24,6 +24,7 @@ from swarmprop.statistics.domain import Domain
 from swarmprop.statistics.imputation import Imputer
 from swarmprop.statistics.intervals import Calibration
 from swarmprop.statistics.noise import Noise
+from swarmprop.statistics.records import Records
 from swarmprop.statistics.repeats import Corrections
 from swarmprop.statistics.scaling import Scaling, Warp
 
@@ -145,6 +146,24 @@ def parse_formula(document: Part, columns: tuple[str, ...]) -> FittedFormula:
         converged=bool(part["converged"]),
         covered=_domain(document["domain"], len(expression.used)),
     )
+
+
+def describe_records(records: Records) -> Part:
+    """A gap is null."""
+    return asdict(records) | {"X": np.where(np.isnan(records.X), np.array(None), records.X)}
+
+
+def parse_records(part: Part, inputs: int, outputs: int) -> Records:
+    y, X = _numbers(part, "y", (ANY, outputs)), as_floats("X", part["X"])
+    numbers, suspects = _indices(part, "numbers", 2**62), _indices(part, "suspects", len(y))
+    if (
+        X.shape != (len(y), inputs)
+        or np.isinf(X).any()
+        or not len(suspects) < len(numbers) == len(y)
+    ):
+        raise ValueError("the parts of its records do not agree")
+    extremes = None if part["extremes"] is None else _numbers(part, "extremes", (2, inputs))
+    return Records(X, y, numbers, suspects, extremes)
 
 
 def _noise(part: Part, flagged: int) -> Noise:

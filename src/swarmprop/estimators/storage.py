@@ -10,15 +10,19 @@ from typing import Any, TextIO
 
 import numpy as np
 
+from swarmprop._types import Floats
 from swarmprop.checks import check_choice, check_integer
-from swarmprop.estimators.model import Model
+from swarmprop.estimators.model import OLD_FILE, Model
 from swarmprop.estimators.serialization import (
     describe_formula,
     describe_model,
+    describe_records,
     parse_formula,
     parse_model,
+    parse_records,
 )
 from swarmprop.formulas.fitted import FittedFormula
+from swarmprop.statistics.records import Records
 from swarmprop.tables.options import Notation
 from swarmprop.tables.values import Encoding
 
@@ -48,25 +52,58 @@ class Saved:
     suspects: tuple[int, ...] = ()
     label: str | None = None  # the name of the column of classes
     notation: dict[str, Any] = field(default_factory=dict)  # "na" and "decimal", of the table
+    records: Records | None = None
+
+    def require_records(self) -> Records:
+        if self.records is None:
+            raise ValueError(OLD_FILE.format("training rows"))
+        return self.records
+
+    def typical_row(self) -> Floats:
+        """The training row whose inputs rank nearest to the middle, with any gaps filled."""
+        records = self.require_records()
+        X = records.X[records.sound]
+        ranks = np.array(
+            [
+                np.sort(own).searchsorted(own) + np.sort(own).searchsorted(own, "right")
+                for own in X.T
+            ]
+        )
+        away = np.where(np.isnan(X.T), 2, np.abs(ranks / (2 * len(X)) - 0.5))
+        row = X[[(away**2).sum(axis=0).argmin()]]
+        return np.asarray((self.model.imputer.fill(row)[0] if self.model.imputer else row)[0])
+
+    def plain_classes(self) -> list[Any]:
+        labels = [] if self.classes is None else self.classes.tolist()
+        if not all(isinstance(label, str | int | float) for label in labels):
+            raise ValueError("only text, numbers and booleans can be saved as class labels")
+        return labels
+
+    def equations(self) -> list[str]:
+        """In Python's syntax, for a model that is a formula."""
+        if isinstance(model := self.model, FittedFormula):
+            return [f"{self.targets[0]} = {model.expression.write(model.values.tolist())}"]
+        pairs = zip(self.targets, model.laws, strict=False)
+        return [f"{y} = {law.formula().write(self.encoding.inputs)}" for y, law in pairs]
 
 
 def write_model(saved: Saved, file: TextIO) -> None:
     model, classes = saved.model, saved.classes
     parts = describe_formula(model) if isinstance(model, FittedFormula) else describe_model(model)
-    if classes is not None and not all(isinstance(c, str | int | float) for c in classes.tolist()):
-        raise ValueError("only text, numbers and booleans can be saved as class labels")
+    labels = saved.plain_classes()
     document = {
         "format": FORMAT,
         "version": VERSION,
         "inputs": {"names": saved.encoding.inputs, "named": saved.named} | parts.pop("inputs", {}),
         "targets": {"names": saved.targets, "flat": saved.flat} | parts.pop("targets", {}),
-        "classes": None if classes is None else {"labels": classes, "dtype": classes.dtype.str},
+        "classes": None if classes is None else {"labels": labels, "dtype": classes.dtype.str},
         "label": saved.label,
         "notation": saved.notation,
         "encoding": asdict(saved.encoding) if saved.encoding.categories else None,
         "parameters": saved.parameters,
         "suspects": saved.suspects,
         **parts,
+        "records": saved.records and describe_records(saved.records),
     }
     encode = json.JSONEncoder(allow_nan=False, default=lambda numbers: numbers.tolist()).encode
     lines = (f" {encode(key)}: {encode(value)}" for key, value in document.items())
@@ -102,6 +139,7 @@ def _upgraded(document: dict[str, Any]) -> dict[str, Any]:
         document |= {"encoding": None, "label": None, "notation": {}}
     if document["version"] < 3:
         document |= {"stack": None, "gaps": None, "domain": None, "uncertainty": [], "suspects": []}
+        document["records"] = None
         document["inputs"]["warps"] = document["targets"]["warps"] = []
         signed = document["inputs"]["signed"]
         document["laws"] = laws = [_upgraded_law(law, signed) for law in document["laws"]]
@@ -159,6 +197,9 @@ def _parse(document: dict[str, Any]) -> Saved:
         suspects=tuple(document["suspects"]),
         label=document["label"] and str(document["label"]),
         notation=document["notation"],
+        records=parse_records(part, len(inputs), outputs)
+        if (part := document["records"])
+        else None,
     )
 
 

@@ -146,8 +146,12 @@ class FittedFormula:
         ends = [1.0, 1.0] if level is None else [-self.quantile(level), self.quantile(level)]
         return np.asarray(deviation[:, None, None] * np.array(ends))
 
+    def for_domain(self, X: Floats) -> Floats:
+        """The rows as ``domain`` takes them."""
+        return X[:, self.expression.used]
+
     def extrapolates(self, X: Floats) -> Flags:
-        used = X[:, self.expression.used]
+        used = self.for_domain(X)
         whole = np.isfinite(used).all(axis=1)
         outside = np.asarray(~whole)
         outside[whole] = self.domain.excess(used[whole]) > 0

@@ -116,7 +116,7 @@ class Constrained(Problem):
         ranks = []
         for point, value in zip(x, values, strict=True):
             if not isinstance(value, Measured):
-                value = Measured(value, self.inner.constraints_at(point))
+                value = Measured(value, next(self.inner.constraints_at(point[None]), []))
             ranks.append(self._note(point, value).rank)
         return np.array(ranks)
 

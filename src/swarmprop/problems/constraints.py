@@ -26,6 +26,7 @@ class Constraint(NamedTuple):
     jac: Callable[..., Any] | None = None
     args: tuple[Any, ...] = ()
     matrix: Floats | None = None  # of a linear one, which has no function
+    batched: bool = False  # whether it takes (points, dim), for one value each, and is not kept
 
     @property
     def is_early(self) -> bool:
@@ -50,6 +51,11 @@ class Constraint(NamedTuple):
                 f"not True or False: write x[0] - 1 for x[0] >= 1"
             )
         return as_floats(f"the result of {self.name}", values).flatten()
+
+    def values_of_each(self, x: Floats, to_user: Callable[[Floats], Any]) -> Iterable[Floats]:
+        if self.batched and self.function:
+            return np.asarray(self.function(x)[:, None])
+        return (self.values(point, to_user) for point in x)
 
     def jacobian(self, x: Floats, size: int) -> Floats | None:
         if self.jac is None:
@@ -125,6 +131,8 @@ def read_constraints(given: Any, dim: int, space: Space | None) -> tuple[Constra
 
 
 def _read(given: Any, name: str, dim: int, space: Space | None) -> Constraint:
+    if isinstance(given, Constraint):
+        return given
     if isinstance(given, Mapping):
         for key in given:
             check_choice(name, "each key", key, ("type", "fun", "jac", "args"))

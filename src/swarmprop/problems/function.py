@@ -104,15 +104,15 @@ class Function(Problem):
             kept.append((point, value))
             yield value
 
-    def constraints_at(self, x: Floats) -> list[Floats]:
-        """The values of those that are evaluated along with the function."""
-        return [each.values(x, self.to_user) for each in self.late]
+    def constraints_at(self, x: Floats) -> Iterator[list[Floats]]:
+        """For each point, the values of those that are evaluated along with the function."""
+        return map(list, zip(*(c.values_of_each(x, self.to_user) for c in self.late), strict=True))
 
     def _values(self, x: Floats) -> Floats | Iterator[float]:
         if not self.late:
             return self._own_values(x)
         # The constraints go first, so that an error in one wastes no call of the function.
-        limits: Iterable[list[Floats]] = map(self.constraints_at, x)
+        limits: Iterable[list[Floats]] = self.constraints_at(x)
         limits = list(limits) if self.calls.vectorized else limits
         pairs = zip(limits, self._numbers(self._own_values(x)), strict=True)
         return (Measured(value, constraints) for constraints, value in pairs)

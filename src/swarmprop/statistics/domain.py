@@ -16,6 +16,8 @@ from swarmprop.statistics.scaling import Scaling, normalising, varying
 MOST_ROWS, MOST_NUMBERS = 1000, 100_000  # that are kept to stand for the rest
 COVERED = 0.99  # the share of new rows, drawn like the old, that lie within the radius
 NUMBERS_AT_ONCE = 2**20
+NEIGHBOURS, HULL_STEPS = 8, 4
+BEYOND = 0.2  # of the radius: how far past its neighbours a searched row may lie
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +60,29 @@ class Domain:
                 beyond = np.linalg.norm(Z - np.clip(Z, self.low, self.high), axis=1)
                 excess[first : first + step] = np.maximum(beyond, self._past_radius(Z))
         return excess
+
+    def remoteness(self, X: Floats) -> Floats:
+        """Up to 1 for a row that is inside, and is also among training rows and not beyond them.
+
+        A search for the best prediction seeks out a model's errors, so it needs a closer region
+        than new rows do. The distance to the hull of the nearest rows is found by Frank and Wolfe.
+        """
+        white, rows = self._metric.apply(self.scaling.apply_bounded(X)), self._whitened
+        away = (rows**2).sum(axis=1) / 2 - white @ rows.T
+        count, each = min(NEIGHBOURS, len(rows)), np.arange(len(X))
+        near = rows[away.argpartition(count - 1, axis=1)[:, :count]] - white[:, None]
+        gap = rows[away.argmin(axis=1)] - white
+        nearest = np.linalg.norm(gap, axis=1)
+        for _ in range(HULL_STEPS):
+            step = near[each, np.einsum("rki,ri->rk", near, gap).argmin(axis=1)] - gap
+            share = -(gap * step).sum(axis=1) / np.maximum((step * step).sum(axis=1), 1e-300)
+            gap += share.clip(0, 1)[:, None] * step
+        return np.asarray(np.maximum(nearest, np.linalg.norm(gap, axis=1) / BEYOND) / self.radius)
+
+    def distances(self, row: Floats, X: Floats) -> Floats:
+        """From one row to each of some others, in the inputs' standard deviations."""
+        Z = self.scaling.apply_bounded(np.vstack([row, X]))
+        return np.asarray(np.linalg.norm(Z[1:] - Z[0], axis=1))
 
     def _past_radius(self, Z: Floats) -> Floats:
         white = self._metric.apply(Z)

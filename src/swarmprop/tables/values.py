@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeAlias
+from functools import cached_property
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -89,6 +91,21 @@ class Encoding:
             for level in self.categories.get(name, [None])
         )
 
+    @cached_property
+    def places(self) -> list[list[int]]:
+        """Those of each column's inputs."""
+        widths = (len(self.categories.get(name, [None])) for name in self.columns)
+        return [list(range(*ends)) for ends in pairwise(accumulate(widths, initial=0))]
+
+    def decode(self, row: Floats) -> dict[str, Any]:
+        """Each column's value, from a row of inputs."""
+        return {
+            name: list(self.categories[name])[row[places].argmax()]
+            if name in self.categories
+            else float(row[places[0]])
+            for name, places in zip(self.columns, self.places, strict=True)
+        }
+
     def match(self, name: str, labels: Labels) -> Labels:
         """With this encoding's levels first, in any letter case, and unseen ones after them."""
         known = {level: k for k, level in enumerate(self.categories[name])}
@@ -121,14 +138,19 @@ class Encoding:
             at += width
         return X
 
-    def guesses(self, columns: Sequence[Column], rows: NDArray[np.bool_]) -> Iterator[Floats]:
-        """These rows again and again, with known categories for unseen ones, in their shares."""
-        rng, some, draws = np.random.default_rng(0), list[Column](), {}
-        for k, (name, column) in enumerate(zip(self.columns, columns, strict=True)):
-            some.append(column.select(rows) if isinstance(column, Labels) else column[rows])
-            if isinstance(column, Labels):
+    def draws(self) -> dict[int, Indices]:
+        """For each column of categories, by its place, some levels in their shares."""
+        rng, draws = np.random.default_rng(0), {}
+        for k, name in enumerate(self.columns):
+            if name in self.categories:
                 edges = np.cumsum(list(self.categories[name].values()))[:-1]
                 draws[k] = edges.searchsorted((rng.permutation(GUESSES) + 0.5) / GUESSES)
+        return draws
+
+    def guesses(self, columns: Sequence[Column], rows: NDArray[np.bool_]) -> Iterator[Floats]:
+        """These rows again and again, with known categories for unseen ones, in their shares."""
+        some = [c.select(rows) if isinstance(c, Labels) else c[rows] for c in columns]
+        draws = self.draws()
         for turn in range(GUESSES):
             yield self.encode(
                 [

@@ -1,0 +1,1 @@
+"""The settings of a fitted model's inputs that give the best prediction."""
