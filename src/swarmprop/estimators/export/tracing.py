@@ -177,8 +177,8 @@ def _networks(ensemble: Ensemble, z: Node) -> Node:
 def _product_units(network: Network, layer: np.ndarray, x: Node) -> Node:
     exponents, offsets, zero = layer[:, :-1], layer[:, -1], apply("==", x, 0)
     amplitude = apply("exp", affine(apply("log", apply("abs", x) + zero), exponents))
-    amplitude = where(below(0, affine(zero, 1.0 * (exponents > 0))), 0, amplitude)
-    amplitude = where(below(0, affine(zero, 1.0 * (exponents < 0))), math.nan, amplitude)
+    amplitude = where(below(0, affine(zero, (exponents > 0).astype(float))), 0, amplitude)
+    amplitude = where(below(0, affine(zero, (exponents < 0).astype(float))), math.nan, amplitude)
     distorts = network.offset == "distortion"
     phase = affine(below(x, 0), exponents, offsets * distorts)
     value = amplitude * apply("cos", phase * math.pi)

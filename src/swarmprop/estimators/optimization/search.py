@@ -121,7 +121,7 @@ class _Search:
         return self._answer(found.x)
 
     def _explore(self, cost: Callable[[Floats], Floats], limits: list[Constraint]) -> Result:
-        """From the best of the real rows, so that it starts inside the data however thin that is."""
+        """From the best real rows, so that it starts inside the data however thin that is."""
         starts = np.unique(self.starts, axis=0)
         starts = starts[self.rng.permutation(len(starts))[: 10 * STARTS]]
         budget = len(starts) + STARTS * (GENERATIONS + 3 * len(self.space.names))
@@ -172,8 +172,9 @@ class _Search:
 
     def _answer(self, point: Floats) -> Optimum:
         saved, records, request, space = self.saved, self.records, self.request, self.space
+        rounding = 4 * np.spacing(np.abs(space.box()).max(axis=1))
         for wall in space.box().T:  # a change of units may have left it a last digit short
-            point = np.where(np.abs(point - wall) <= 4 * np.spacing(np.abs(wall)), wall, point)
+            point = np.where(np.abs(point - wall) <= rounding, wall, point)
         row = space.inputs(point[None])
         mean, interval = self.model.predict(row), None
         prediction = float(mean[0, self.output])
