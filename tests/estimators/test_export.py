@@ -327,3 +327,34 @@ def test_what_a_format_cannot_hold_is_refused_and_the_old_file_stays(tmp_path, m
         with pytest.raises(ValueError, match=words):
             model.export(tmp_path / name)
         assert (tmp_path / name).read_text() == "old"
+
+
+def test_kriging_does_not_jump_between_the_levels_that_it_was_cut_at():
+    rng = np.random.default_rng(0)
+    points = np.column_stack([rng.choice([0.0, 4.0], 2000), rng.random(2000)])
+    y = np.sin(9 * points[:, [1]]) * (points[:, [0]] - 2)
+    tuned = kriging.Hyperparameters(np.array([0.3, 1.0]), 1e-3)
+    model, _ = kriging.solve(kriging.Sample(points, y, np.ones(2000)), tuned)
+    line = np.column_stack([np.linspace(0, 4, 401), np.full(401, 0.17)])
+    assert model.nodes[0].input == 0
+    assert np.abs(np.diff(model.predict(line)[:, 0])).max() < 0.05
+    assert model.predict(line[[0, 150, -1]]).tolist() == [
+        model.predict(line[[k]])[0].tolist() for k in (0, 150, -1)
+    ]
+
+
+def test_exported_python_reads_categories_and_gaps_as_predict_does(tmp_path):
+    X = pd.DataFrame({"kind": pd.Categorical([1, 2, 3] * 10), "size": np.arange(30.0)})
+    model = sp.SwarmRegressor(random_state=0).fit(X, X.kind.astype(int) ** 2 + X["size"])
+    model.export(tmp_path / "model.py")
+    predict = runpy.run_path(tmp_path / "model.py")["predict"]
+    expected = model.predict(pd.DataFrame({"kind": [2], "size": [4]})).tolist()
+    assert predict([[np.float32(2), 4], ["2.0", "4"]]) == pytest.approx(expected * 2)
+    assert predict([[2, "NA"]]) == predict([[2, None]])
+
+
+def test_latex_leaves_an_offset_in_its_brackets():
+    year = np.arange(2000.0, 2020)
+    fit = sp.FormulaRegressor("a*exp(k*(x - 2000))").fit(year, 5 * np.exp(0.25 * (year - 2000)))
+    assert "2000" in fit.latex()
+    assert "10^" not in fit.latex()

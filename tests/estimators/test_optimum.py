@@ -63,6 +63,7 @@ def test_it_finds_the_best_numbers_whole_numbers_and_category(model, frame):
         ({"where": "0.2 <= mix % <= 0.5"}, {"mix %": 0.5}),
         ({"where": ["heat*`mix %` = 30", "heat >= 60"]}, {"heat": 60, "mix %": 0.5}),
         ({"ranges": {"heat": (70, None)}}, {"heat": 70}),
+        ({"ranges": {"coats": (3.5, 6)}}, {"coats": 4}),
         ({"fractional": "coats"}, {"coats": 3.3}),
     ],
 )
@@ -77,7 +78,7 @@ def test_it_hits_a_value_or_says_that_it_cannot(model):
     assert (hit.prediction, hit.reached) == (pytest.approx(7.25, abs=1e-6), True)
     assert strength(**hit.inputs) == pytest.approx(7.25, abs=0.1)
     assert (missed.prediction, missed.reached) == (pytest.approx(11.9, abs=0.2), False)
-    assert "no setting reaches" in str(missed)
+    assert "this is the nearest" in str(missed)
 
 
 @pytest.mark.parametrize(
@@ -85,16 +86,18 @@ def test_it_hits_a_value_or_says_that_it_cannot(model):
     [
         ({"fix": {"het": 1}}, "is it 'heat'"),
         ({"fix": {"metal": "gold"}}, "categories of 'metal'"),
-        ({"fix": {"heat": "hot"}}, "real numbers"),
+        ({"fix": {"heat": "hot"}}, "must be a number"),
         ({"fix": {"heat": 500}}, "unlike the training data"),
         ({"where": "heat + coats"}, "must compare"),
         ({"where": "heat + weight < 3"}, "'weight' is not one of the columns"),
         ({"where": "__import__('os') < heat"}, "cannot read|not one of"),
-        ({"where": "heat > 200"}, "meets the conditions; the worst is 'heat > 200'"),
+        ({"where": "heat > 200"}, "ranges meets 'heat > 200'"),
         ({"where": "metal < brass"}, "= or !="),
         ({"where": "metal + heat < 5"}, "has categories"),
         ({"where": "heat != 50"}, "is for categories"),
         ({"ranges": {"heat": (80, 40)}}, "in order"),
+        ({"where": "heat < 50 and coats < 3"}, "give several"),
+        ({"fix": {"heat": 40, "HEAT": 50}}, "fixed twice"),
         ({"level": 90}, "level"),
     ],
 )
@@ -198,3 +201,40 @@ def test_importances_see_interactions_and_count_a_column_of_categories_once(mode
     classifier = sp.SwarmClassifier(random_state=0).fit(X, X[:, 0] * X[:, 2] > 0)
     assert_allclose(classifier.importances_, [0.5, 0, 0.5], atol=0.06)
     assert not sp.SwarmRegressor().fit(X, np.ones(400)).importances_.any()
+
+
+def test_a_value_is_judged_by_its_own_size_where_the_target_spans_decades():
+    x = np.geomspace(1e-3, 1e4, 40)
+    fit = sp.FormulaRegressor("a*x^b").fit(x, x**1.5)
+    assert fit.optimize(1e-3).inputs["x"] == pytest.approx(0.01)
+    assert not fit.optimize(-0.5).reached
+    whole = sp.FormulaRegressor("a*x").fit(np.arange(1.0, 7), [10, 22, 28, 44, 47, 63])
+    assert (whole.optimize(42).inputs, whole.optimize(42).reached) == ({"x": 4}, False)
+    assert not fit.optimize("maximize", ranges={"x": (0, 1e6)}).extrapolates
+
+
+def test_a_mixture_keeps_its_sum():
+    X = pd.DataFrame(
+        100 * np.random.default_rng(0).dirichlet([2, 2, 2], 80), columns=["a", "b", "c"]
+    )
+    fit = sp.FormulaRegressor("p*a*b + q*c").fit(X, X.a * X.b / 50 + X.c / 3)
+    for fix in ({}, {"a": 20}, {"a": 30, "b": 30}):
+        assert sum(fit.optimize("maximize", fix=fix).inputs.values()) == pytest.approx(
+            100, abs=1e-6
+        )
+
+
+def test_settings_far_from_zero_are_printed_with_enough_digits():
+    t = 1.7e9 + np.linspace(0.5, 100, 30)
+    fit = sp.FormulaRegressor("a - (x - b)^2", start={"a": 1, "b": 1.7e9}).fit(
+        t, -((t - 1700000039.7) ** 2)
+    )
+    assert "1700000039.7" in str(fit.optimize("maximize"))
+    assert "1700000039.7" in fit.latex()
+
+
+def test_the_extreme_rows_of_a_large_table_do_not_inflate_an_importance():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.random(20_000), rng.random(20_000) < 0.002])
+    fit = sp.FormulaRegressor("p*x0 + q*x1").fit(X, X @ [1, 3] + rng.normal(0, 0.1, 20_000))
+    assert fit.importances_[1] < 0.4

@@ -2,7 +2,7 @@
 
 The kernel is rough and follows the axes, as trees do. The rates and the noise maximise the marginal
 likelihood. A k-d tree cuts the rows into leaves that are solved apart, so time grows with the rows
-and not with their cube, and a prediction reads one leaf.
+and not with their cube, and a prediction mostly reads one leaf.
 """
 
 from __future__ import annotations
@@ -29,10 +29,14 @@ ROWS_AT_ONCE = 1024
 
 
 class Split(NamedTuple):
-    """Rows whose input is at most the threshold go to the node ``below``."""
+    """Rows whose input is up to ``low`` go to the node ``below``, and from ``high`` to ``above``.
+
+    No training row lies between. A new one there gets a blend, so that predictions do not jump.
+    """
 
     input: int
-    threshold: float
+    low: float
+    high: float
     below: int
     above: int
 
@@ -44,7 +48,7 @@ class Leaf(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Kriging:
-    """The tree's root is its first node. Thresholds and centres are times ``rates``."""
+    """The tree's root is its first node. Splits and centres are times ``rates``."""
 
     rates: Floats
     nodes: tuple[Split | Leaf, ...]
@@ -52,37 +56,40 @@ class Kriging:
     def predict(self, Z: Floats, threads: int = 1) -> Floats:
         last, points = self.nodes[-1], Z * self.rates
         assert isinstance(last, Leaf)
-        out = np.empty((len(Z), last.weights.shape[1]))
-        jobs = iter(
-            [
-                (leaf, rows[first : first + ROWS_AT_ONCE])
-                for leaf, rows in self._route(points)
-                for first in range(0, len(rows), ROWS_AT_ONCE)
-            ]
-        )
+        jobs = [
+            (leaf, rows[first : first + ROWS_AT_ONCE], shares[first : first + ROWS_AT_ONCE, None])
+            for leaf, rows, shares in self._route(points)
+            for first in range(0, len(rows), ROWS_AT_ONCE)
+        ]
+        waiting, sums = enumerate(jobs), dict[int, Floats]()
 
         def work() -> None:
-            for leaf, rows in jobs:
-                out[rows] = vectors.kernel_sums(points[rows], *leaf)
+            for k, (leaf, rows, _) in waiting:
+                sums[k] = vectors.kernel_sums(points[rows], *leaf)
 
         together(work, min(threads, 1 + len(Z) // ROWS_AT_ONCE))
+        out = np.zeros((len(Z), last.weights.shape[1]))
+        for k, (_, rows, shares) in enumerate(jobs):
+            out[rows] += shares * sums[k]
         return out
 
-    def _route(self, points: Floats) -> Iterator[tuple[Leaf, Indices]]:
-        waiting = [(self.nodes[0], np.arange(len(points)))]
+    def _route(self, points: Floats) -> Iterator[tuple[Leaf, Indices, Floats]]:
+        """Each leaf with its rows, and its share of each."""
+        waiting = [(self.nodes[0], np.arange(len(points)), np.ones(len(points)))]
         while waiting:
-            node, rows = waiting.pop()
+            node, rows, shares = waiting.pop()
             if isinstance(node, Leaf):
-                yield node, rows
-            elif len(rows) == 1:
-                below = points[rows[0], node.input] <= node.threshold
-                waiting.append((self.nodes[node.below if below else node.above], rows))
-            elif len(rows):
-                below = points[rows, node.input] <= node.threshold
-                waiting += [
-                    (self.nodes[node.below], rows[below]),
-                    (self.nodes[node.above], rows[~below]),
-                ]
+                yield node, rows, shares
+                continue
+            if len(rows) == 1 and not node.low < (at := points[rows[0], node.input]) < node.high:
+                waiting.append(
+                    (self.nodes[node.below if at <= node.low else node.above], rows, shares)
+                )
+                continue
+            above = ((points[rows, node.input] - node.low) / (node.high - node.low)).clip(0, 1)
+            for child, part in ((node.below, 1 - above), (node.above, above)):
+                if (some := part != 0).any():
+                    waiting.append((self.nodes[child], rows[some], (shares * part)[some]))
 
     def times(self, factors: Floats) -> Kriging:
         """With each output multiplied by its factor."""
@@ -195,9 +202,8 @@ def _partition(points: Floats, most: int) -> list[Split | Indices]:
         values = np.sort(some[:, column])
         if len(cuts := np.flatnonzero(values[1:] > values[:-1])):
             cut = cuts[np.abs(cuts - len(rows) / 2).argmin()]
-            middle = values[cut] / 2 + values[cut + 1] / 2
-            threshold = float(middle if middle < values[cut + 1] else values[cut])
-            below = some[:, column] <= threshold
-            nodes[at] = Split(column, threshold, len(nodes), len(nodes) + 1)
+            low, high = values[cut : cut + 2].tolist()
+            below = some[:, column] <= low
+            nodes[at] = Split(column, low, high, len(nodes), len(nodes) + 1)
             nodes += [rows[below], rows[~below]]
     return nodes

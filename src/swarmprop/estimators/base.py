@@ -14,7 +14,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from swarmprop._types import Flags, Floats, Indices
-from swarmprop.checks import Seed, check_integer, read_seed
+from swarmprop.checks import Seed, read_seed
 from swarmprop.engine.optimizer import Optimizer
 from swarmprop.engine.result import Result
 from swarmprop.ensembles.settings import Settings, read_jobs
@@ -195,7 +195,7 @@ class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
         return importances(saved)
 
     def plot(
-        self, X: ArrayLike | None = None, y: ArrayLike | None = None, *, output: int = 0
+        self, X: ArrayLike | None = None, y: ArrayLike | None = None, *, output: int | str = 0
     ) -> Figure:
         """Draw predicted against actual, the residuals, and the important inputs' effects.
 
@@ -205,7 +205,7 @@ class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
         from swarmprop.plots import new_figure
 
         saved = self.to_saved()
-        check_integer("plot", "output", output, 0, len(saved.targets) - 1)
+        output = saved.find_output(output) if output else 0
         if (X is None) != (y is None):
             raise ValueError("plot needs both X and y, or neither")
         if X is None:
@@ -213,8 +213,10 @@ class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
             rows = Rows(own.X, own.y, saved.model.predict(own.X), ~own.sound, "as fitted")
         else:
             outputs = (query := self._query(X)).predict()
-            if len(targets := self._as_outputs(np.asarray(y))) != len(outputs):
-                raise ValueError(f"plot: X has {len(outputs):,} rows, and y has {len(targets):,}")
+            if (y := np.asarray(y)).size != len(outputs) * (1 if saved.flat else outputs.shape[1]):
+                wanted = outputs.shape[: 2 - saved.flat]
+                raise ValueError(f"plot: y must have shape {wanted}, got {y.shape}")
+            targets = self._as_outputs(y)
             rows = Rows(query.X, targets, outputs, self._suspects_in(targets), "of the rows given")
         draw_model(figure := new_figure(), saved, rows, self._searches, output)
         return figure

@@ -17,8 +17,9 @@ def importances(saved: Saved, output: int | None = None) -> Floats:
     A regressor's outputs count alike, unless one is chosen.
     """
     records, places = saved.require_records(), saved.encoding.places
-    X, rng = records.X[records.sound], np.random.default_rng(0)
-    count = min(max(MOST_NUMBERS // (len(places) * X.shape[1]), LEAST_PAIRS), PAIRS)
+    X, rng = records.sample, np.random.default_rng(0)
+    most = max(PAIRS, len(X))
+    count = min(max(MOST_NUMBERS // (len(places) * X.shape[1]), LEAST_PAIRS), most)
     rows, others = (X[rng.permutation(max(count, len(X)))[:count] % len(X)] for _ in range(2))
     usual = saved.model.predict(rows)
     # A mixture of two rows may be at a formula's pole, which no real row is near.

@@ -188,6 +188,8 @@ class _Effect:
             axes.set_xlim(-0.5, len(at) - 0.5)
         elif self.is_wide and at[0] > 0:
             axes.set_xscale("log")
+        elif self.records.whole[self.places[0]]:
+            axes.locator_params(axis="x", integer=True)
         target = (
             "mean probability"
             if self.saved.classes is not None
@@ -198,13 +200,15 @@ class _Effect:
 
     def _probabilities(self, axes: Axes, at: Floats, values: Floats) -> None:
         """Their means over some rows, since at any one row most inputs change nothing."""
-        X = self.records.X[:: -(-len(self.records.X) // AVERAGED_ROWS)]
-        X = self.saved.model.for_domain(X)
+        X = self.records.sample
+        X = self.saved.model.for_domain(X[:: -(-len(X) // AVERAGED_ROWS)])
         outputs = np.mean([self.saved.model.predict(self._with(row, values)) for row in X], axis=0)
         shown = np.sort(np.argsort(-outputs.max(axis=0), kind="stable")[:MOST_CLASSES])
         lines = axes.plot(at, outputs[:, shown], "o" if self.levels else "-")
         names = [_short(self.saved.targets[k], 20).replace("$", r"\$") for k in shown]
-        axes.legend(lines, [f" {name}" for name in names], frameon=False, fontsize="small")
+        title = self.saved.label and _short(self.saved.label, 20).replace("$", r"\$")
+        labels = [f" {name}" for name in names]  # or one that starts with _ would be hidden
+        axes.legend(lines, labels, title=title, frameon=False, fontsize="small")
         axes.set_ylim(-0.03, 1.03)
 
     def _numbers(self, axes: Axes, at: Floats, values: Floats) -> None:
@@ -244,7 +248,7 @@ class _Effect:
 
     def _other_rows(self, axes: Axes, at: Floats, values: Floats) -> None:
         """Where these are not parallel to the model's line, the input interacts with others."""
-        X, model = self.records.X[self.records.sound], self.saved.model
+        X, model = self.records.sample, self.saved.model
         for k, row in enumerate([] if self.is_alone else X[:: -(-len(X) // OTHER_ROWS)]):
             varied = self._with(row, values[::3])
             line = np.where(

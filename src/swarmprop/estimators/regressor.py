@@ -44,7 +44,7 @@ class Regressor(RegressorMixin, SwarmEstimator):  # type: ignore[misc]
         return self._shaped(mean[..., None] + query.margins(mean, level))
 
     def latex(self) -> str:
-        """A law or a fitted formula in LaTeX, to six digits, with a line for each target."""
+        """A law or a fitted formula in LaTeX, with a line for each target."""
         from swarmprop.estimators.export.latex import equations
 
         return " \\\\\n".join(equations(self.to_saved()))

@@ -155,15 +155,16 @@ def describe_records(records: Records) -> Part:
 
 def parse_records(part: Part, inputs: int, outputs: int) -> Records:
     y, X = _numbers(part, "y", (ANY, outputs)), as_floats("X", part["X"])
-    numbers, suspects = _indices(part, "numbers", 2**62), _indices(part, "suspects", len(y))
+    numbers = _indices(part, "numbers", 2**62)
+    suspects, extras = (_indices(part, key, len(y)) for key in ("suspects", "extras"))
     if (
         X.shape != (len(y), inputs)
         or np.isinf(X).any()
-        or not len(suspects) < len(numbers) == len(y)
+        or not len({*suspects, *extras}) < len(numbers) == len(y)
     ):
         raise ValueError("the parts of its records do not agree")
     extremes = None if part["extremes"] is None else _numbers(part, "extremes", (2, inputs))
-    return Records(X, y, numbers, suspects, extremes)
+    return Records(X, y, numbers, suspects, extras, extremes)
 
 
 def _noise(part: Part, flagged: int) -> Noise:
@@ -200,7 +201,7 @@ def _stack(
 def _kriging(part: Part, inputs: int, outputs: int) -> Kriging:
     nodes: list[Split | Leaf] = []
     for node in part["nodes"]:
-        if "threshold" not in node:
+        if "input" not in node:
             centres = _numbers(node, "centres", (ANY, inputs))
             weights = _numbers(node, "weights", (len(centres), outputs))
             nodes.append(Leaf(np.asfortranarray(centres), np.asfortranarray(weights)))
@@ -208,7 +209,9 @@ def _kriging(part: Part, inputs: int, outputs: int) -> Kriging:
         check_integer("kriging", "input", node["input"], 0, inputs - 1)
         for side in ("below", "above"):
             check_integer("kriging", side, node[side], len(nodes) + 1, len(part["nodes"]) - 1)
-        nodes.append(Split(node["input"], _number(node, "threshold"), node["below"], node["above"]))
+        if not (low := _number(node, "low")) < (high := _number(node, "high")):
+            raise ValueError("a split of kriging must have low below high")
+        nodes.append(Split(node["input"], low, high, node["below"], node["above"]))
     children = [child for n in nodes if isinstance(n, Split) for child in (n.below, n.above)]
     if sorted([0, *children]) != list(range(len(nodes))):
         raise ValueError("the nodes of kriging must form a tree")

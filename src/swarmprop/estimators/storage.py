@@ -23,6 +23,7 @@ from swarmprop.estimators.serialization import (
 )
 from swarmprop.formulas.fitted import FittedFormula
 from swarmprop.statistics.records import Records
+from swarmprop.tables.cells import find_name
 from swarmprop.tables.options import Notation
 from swarmprop.tables.values import Encoding
 
@@ -61,8 +62,7 @@ class Saved:
 
     def typical_row(self) -> Floats:
         """The training row whose inputs rank nearest to the middle, with any gaps filled."""
-        records = self.require_records()
-        X = records.X[records.sound]
+        X = self.require_records().sample
         ranks = np.array(
             [
                 np.sort(own).searchsorted(own) + np.sort(own).searchsorted(own, "right")
@@ -72,6 +72,13 @@ class Saved:
         away = np.where(np.isnan(X.T), 2, np.abs(ranks / (2 * len(X)) - 0.5))
         row = X[[(away**2).sum(axis=0).argmin()]]
         return np.asarray((self.model.imputer.fill(row)[0] if self.model.imputer else row)[0])
+
+    def find_output(self, given: object) -> int:
+        """The place of a target or a class, by name; or for a regressor, by number too."""
+        is_place = isinstance(given, int | np.integer) and 0 <= given < len(self.targets)
+        if is_place and self.classes is None:
+            return int(given)  # type: ignore[call-overload, no-any-return]
+        return find_name(given, self.targets, "targets" if self.classes is None else "classes")
 
     def plain_classes(self) -> list[Any]:
         labels = [] if self.classes is None else self.classes.tolist()

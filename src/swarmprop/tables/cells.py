@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from collections.abc import Sequence
+from difflib import get_close_matches
 
 MISSING = ("na", "n/a", "#n/a", "nan", "null", "<na>", "?", "-", "--")
 MISSING_NUMBER = ("none", ".")  # which as a category may mean just what they say
@@ -67,3 +69,17 @@ def as_label(cell: str) -> str:
 def is_quantity(cell: str) -> bool:
     """Whether it is a number with something beside it, such as 5 mm or <0.1."""
     return bool(QUANTITY.fullmatch(cell)) and not DATE.fullmatch(cell)
+
+
+def find_name(given: object, names: Sequence[str], what: str = "columns") -> int:
+    """Its place among the names, in any letter case, and perhaps in quotes."""
+    text = str(given)
+    for spelling in (text, text.strip(), text.strip().strip("`'\"")):
+        if spelling in names:
+            return names.index(spelling)
+        if len(alike := [k for k, name in enumerate(names) if fold(name) == fold(spelling)]) == 1:
+            return alike[0]
+    close = get_close_matches(text, names, 1)
+    listed = ", ".join(map(repr, names[:20])) + ", ..." * (len(names) > 20)
+    hint = f"is it {close[0]!r}?" if close else f"they are {listed}"
+    raise ValueError(f"{text!r} is not one of the {what}; {hint}")

@@ -72,15 +72,15 @@ static void affine(const double *x, int n, const double *matrix, const double *o
 }
 """,
     "kernel": """\
-static void kernel(const double *x, int n, const int *span, const double *centres,
+static void kernel(const double *x, int n, double share, int count, const double *centres,
                    const double *weights, const double *reach, int power, int width, double *y) {
     for (int k = 0; k < width; k++) y[k] = 0;
-    for (int c = span[0]; c < span[1]; c++) {
+    for (int c = 0; share != 0 && c < count; c++) {
         double distance = 0, height;
         for (int i = 0; i < n; i++) distance += fabs(x[i] - centres[c * n + i]);
         if (reach && distance >= reach[c]) continue;
         height = reach ? pow(1 - distance / reach[c], power) : exp(-distance);
-        for (int k = 0; k < width; k++) y[k] += height * weights[c * width + k];
+        for (int k = 0; k < width; k++) y[k] += share * height * weights[c * width + k];
     }
 }
 """,
@@ -120,9 +120,9 @@ class _C(Source):
         arguments = x, node.arguments[0].width, *map(self.table, node.data), node.width, name
         return f"double {name}[{node.width}];\naffine({', '.join(map(str, arguments))});"
 
-    def kernel(self, name: str, node: Node, x: str, group: str) -> str:
-        centres, weights, starts, reach, power = node.data
-        arguments = x, node.arguments[0].width, f"{self.table(starts)} + (int){group}[0]"
+    def kernel(self, name: str, node: Node, x: str, share: str) -> str:
+        centres, weights, reach, power = node.data
+        arguments = x, node.arguments[0].width, f"({share})[0]", len(centres)
         tables = map(self.table, (centres, weights)), "0" if reach is None else self.table(reach)
         listed = ", ".join(map(str, (*arguments, *tables[0], tables[1], power, node.width, name)))
         return f"double {name}[{node.width}];\nkernel({listed});"

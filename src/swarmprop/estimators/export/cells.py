@@ -13,10 +13,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from swarmprop._types import Floats
-from swarmprop.estimators.export.graph import Graph, Kernel, Node
+from swarmprop.estimators.export.graph import Graph, Kernel, Node, in_order
 
 INFINITY, HUGE = "1E+150", "1E+100"
 SHORT, TERMS = 250, 100  # characters of a formula that may stand inside another; terms of a sum
@@ -98,7 +96,7 @@ class Translation:
                 return [Cell("IF({0}=1,NA(),{1})", (when, cell)) for cell in given[2]]
         pattern, divisor = PATTERNS[node.operation], node.arguments[-1]
         infinite = [each in self.unbounded for each in node.arguments]
-        if node.operation == "/" and divisor.operation == "constant" and divisor.data.all():
+        if node.operation == "/" and divisor.is_never_zero:
             pattern, is_unbounded = "({0}/{1})", infinite[0]
         else:
             is_unbounded = node.operation in POLES or (node.operation in PASS_ON and any(infinite))
@@ -109,20 +107,16 @@ class Translation:
             Cell(pattern, tuple(part[k % len(part)] for part in given)) for k in range(node.width)
         ]
 
-    def _kernel(self, kernel: Kernel, point: list[Cell], group: Cell) -> list[Cell]:
+    def _kernel(self, kernel: Kernel, point: list[Cell], share: Cell) -> list[Cell]:
         ranges = map(self.stored, kernel.centres.T)
         distance = "(" + "+".join(f"ABS({own}-{{{i}}})" for i, own in enumerate(ranges)) + ")"
         height = f"EXP(-{distance})"
         if kernel.reach is not None:
             reach = self.stored(kernel.reach)
             height = f"({distance}<{reach})*(1-{distance}/{reach})^{kernel.power}"
-        if len(sizes := np.diff(kernel.starts)) > 1:
-            groups = self.stored(np.repeat(np.arange(len(sizes), dtype=float), sizes))
-            height += f"*({groups}={{{len(point)}}})"
-        return [
-            Cell(f"SUMPRODUCT({self.stored(weights)}*{height})", (*point, group))
-            for weights in kernel.weights.T
-        ]
+        own = f"{{{len(point)}}}"
+        sums = (f"SUMPRODUCT({self.stored(weights)}*{height})" for weights in kernel.weights.T)
+        return [Cell(f"IF({own}=0,0,{own}*{each})", (*point, share)) for each in sums]
 
 
 def number(value: float) -> str:
@@ -158,14 +152,8 @@ def lay_out(wanted: Iterable[Cell], column: Callable[[int], str]) -> tuple[list[
 
     ``column`` gives the letters of each working one. A short step that is used once gets none.
     """
-    wanted, uses, order = list(wanted), Counter[Cell](), dict[Cell, None]()
-    waiting = wanted[::-1]
-    while waiting:
-        if missing := [each for each in waiting[-1].uses() if each not in order]:
-            waiting += dict.fromkeys(reversed(missing))
-        else:
-            order[waiting.pop()] = None
-    uses.update(wanted + [each for cell in order for each in cell.uses()])
+    order = in_order(wanted := list(wanted), Cell.uses)
+    uses = Counter(wanted + [each for cell in order for each in cell.uses()])
     # Inside an array formula, a step would be computed again for each element.
     in_arrays = {each for cell in order if "SUMPRODUCT" in cell.pattern for each in cell.uses()}
     texts, working = dict[Cell, str](), list[str]()

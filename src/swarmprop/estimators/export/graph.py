@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from swarmprop._types import Floats, Indices
+from swarmprop._types import Floats
 
+T = TypeVar("T")
 Operand: TypeAlias = "Node | ArrayLike"
 
 
@@ -23,7 +24,7 @@ class Node:
     - "take", of the places in ``data``; and "join"
     - "affine", whose ``data`` is a (width, inputs) matrix and the offsets
     - "sum" and "largest", of all elements
-    - "kernel", of a point and a group's number, whose ``data`` is a ``Kernel``
+    - "kernel", of a point and a share, whose ``data`` is a ``Kernel``
     - "average", of a vector, a condition and what stands without it, whose ``data`` is ``Draws``
     """
 
@@ -33,6 +34,10 @@ class Node:
     data: Any = None
 
     __array_ufunc__ = None  # so that an array on the left of an operator gives way
+
+    @property
+    def is_never_zero(self) -> bool:
+        return self.operation == "constant" and bool(self.data.all())
 
     def __add__(self, other: Operand) -> Node:
         return self if _is_all(other, 0, self) else apply("+", self, other)
@@ -67,7 +72,7 @@ class Node:
 
 
 class Kernel(NamedTuple):
-    """Sums ``weights`` over the centres of one group, which runs between two of ``starts``.
+    """Sums ``weights`` over the centres, times a share. With a share of 0 the work is saved.
 
     Each counts by exp(-d) of its city-block distance d, or with a ``reach`` by a ``power`` of
     max(1 - d / reach, 0).
@@ -75,7 +80,6 @@ class Kernel(NamedTuple):
 
     centres: Floats
     weights: Floats
-    starts: Indices
     reach: Floats | None = None
     power: int = 1
 
@@ -85,14 +89,7 @@ class Graph(NamedTuple):
     output: Node
 
     def nodes(self) -> list[Node]:
-        """Each after its arguments."""
-        done, waiting = dict[Node, None](), [self.output]
-        while waiting:
-            if missing := [each for each in waiting[-1].arguments if each not in done]:
-                waiting += reversed(missing)
-            else:
-                done[waiting.pop()] = None
-        return list(done)
+        return in_order([self.output], lambda node: node.arguments)
 
     def without(self, operations: Iterable[str]) -> Graph:
         """With these operations written in terms of others."""
@@ -114,6 +111,17 @@ class Draws(NamedTuple):
 
     graph: Graph
     table: Floats
+
+
+def in_order(ends: Sequence[T], needs: Callable[[T], Sequence[T]]) -> list[T]:
+    """The ends and all that they need, each after what it needs."""
+    done, waiting = dict[T, None](), list(reversed(ends))
+    while waiting:
+        if missing := [each for each in needs(waiting[-1]) if each not in done]:
+            waiting += dict.fromkeys(reversed(missing))
+        else:
+            done[waiting.pop()] = None
+    return list(done)
 
 
 def graph_of(function: Callable[[Node], Node], width: int) -> Graph:
@@ -158,8 +166,8 @@ def reduce(operation: str, x: Node) -> Node:
     return x if x.width == 1 else Node(operation, (x,), 1)
 
 
-def kernel_sums(point: Node, group: Operand, kernel: Kernel) -> Node:
-    return Node("kernel", (point, constant(group)), kernel.weights.shape[1], kernel)
+def kernel_sums(point: Node, share: Operand, kernel: Kernel) -> Node:
+    return Node("kernel", (point, constant(share)), kernel.weights.shape[1], kernel)
 
 
 def average(

@@ -92,27 +92,19 @@ class _Writer:
             )
         return op(OPERATORS[operation], *given)
 
-    def _kernel(self, kernel: Kernel, point: str, group: str) -> str:
-        """One input at a time, so that no value is larger than rows by the centres of a group."""
-        op, tensor, starts = self.op, self.tensor, kernel.starts
-        places = starts[:-1, None] + np.arange(np.diff(starts).max())
-        is_there, places = places < starts[1:, None], np.minimum(places, starts[-1] - 1)
-        group = op("Cast", op("Reshape", group, tensor([-1])), to=TensorProto.INT64)
-
-        def of_group(table: np.ndarray) -> str:
-            return tensor(table) if len(table) == 1 else op("Gather", tensor(table), group, axis=0)
-
+    def _kernel(self, kernel: Kernel, point: str, share: str) -> str:
+        """One input at a time, so that no value is larger than rows by centres."""
+        op, tensor = self.op, self.tensor
         distance = tensor([[0.0]])
         for i, column in enumerate(kernel.centres.T):
-            apart = op("Sub", op("Gather", point, tensor([i]), axis=1), of_group(column[places]))
+            apart = op("Sub", op("Gather", point, tensor([i]), axis=1), tensor(column))
             distance = op("Add", distance, op("Abs", apart))
         if kernel.reach is None:
             height = op("Exp", op("Neg", distance))
         else:
-            left = op("Sub", tensor(1.0), op("Div", distance, of_group(kernel.reach[places])))
+            left = op("Sub", tensor(1.0), op("Div", distance, tensor(kernel.reach)))
             height = op("Pow", op("Max", left, tensor(0.0)), tensor(float(kernel.power)))
-        weighted = (op("Mul", height, of_group(w[places] * is_there)) for w in kernel.weights.T)
-        return op("Concat", *(op("ReduceSum", each, tensor([1])) for each in weighted), axis=1)
+        return op("Mul", share, op("Gemm", height, tensor(kernel.weights)))
 
     def _average(self, node: Node, x: str, when: str, otherwise: str) -> str:
         """The rows that need it are taken out, once for each draw, and put back."""

@@ -6,6 +6,7 @@ from swarmprop.estimators.export.graph import Node
 from swarmprop.estimators.export.source import SPELLINGS, Source
 from swarmprop.estimators.export.tracing import trace
 from swarmprop.estimators.storage import Saved
+from swarmprop.tables.cells import MISSING
 
 OPENING = '''\
 """A model that swarmprop has fitted.
@@ -15,6 +16,8 @@ each of INPUTS, in that order or as a dict. A gap is None or NaN, and a category
 """
 
 import math
+import re
+import unicodedata
 from math import atan, erf, erfc, inf, isnan, nan, tanh  # noqa: F401
 '''
 ARITHMETIC = '''\
@@ -50,12 +53,12 @@ def affine(x, matrix, offsets):
     return [b + sum(w * a for w, a in zip(row, x)) for row, b in zip(rows, offsets)]
 """,
     "kernel": """\
-def kernel(x, first, stop, centres, weights, reach, exponent, width):
+def kernel(x, share, centres, weights, reach, exponent, width):
     y, n = [0.0] * width, len(x)
-    for c in range(first, stop):
+    for c in range(len(centres) // n if share else 0):
         distance = sum(abs(a - b) for a, b in zip(x, centres[c * n : c * n + n]))
         height = max(1 - distance / reach[c], 0) ** exponent if reach else exp(-distance)
-        y = [a + height * w for a, w in zip(y, weights[c * width : c * width + width])]
+        y = [a + share * height * w for a, w in zip(y, weights[c * width : c * width + width])]
     return y
 """,
     "average": """\
@@ -68,9 +71,10 @@ READING = '''\
 def as_number(name, value):
     is_gap = value is None or (not isinstance(value, str) and str(value) in ("nan", "<NA>"))
     if name not in CATEGORIES:
-        return nan if is_gap or value == "" else float(value)
-    text = "" if is_gap else str(value).strip()
-    text = text[:-2] if isinstance(value, float) and text.endswith(".0") else text
+        return nan if is_gap or str(value).strip().lower() in GAPS else float(value)
+    text = "" if is_gap else " ".join(str(value).replace("\\u2212", "-").split())
+    text = re.sub(r"^(-?\\d+)[.,]0{1,2}$", r"\\1", text)
+    text = "" if text.lower() in GAPS and text not in CATEGORIES[name] else text
     if text in CATEGORIES[name]:
         return CATEGORIES[name].index(text)
     alike = [k for k, each in enumerate(CATEGORIES[name]) if fold(each) == fold(text)]
@@ -78,7 +82,7 @@ def as_number(name, value):
 
 
 def fold(text):
-    return "_".join(text.casefold().split())
+    return "_".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")
 
 
 def outputs(X):
@@ -111,8 +115,7 @@ class _Python(Source):
     nan, infinity = "nan", "inf"
 
     def spelling(self, node: Node) -> str:
-        divisor = node.arguments[-1]
-        if node.operation == "/" and not (divisor.operation == "constant" and divisor.data.all()):
+        if node.operation == "/" and not node.arguments[1].is_never_zero:
             return "divide({0}, {1})"
         return super().spelling(node)
 
@@ -134,11 +137,11 @@ class _Python(Source):
     def affine(self, name: str, node: Node, x: str) -> str:
         return f"{name} = affine({x}, {', '.join(map(self.table, node.data))})"
 
-    def kernel(self, name: str, node: Node, x: str, group: str) -> str:
-        centres, weights, starts, reach, power = node.data
-        span = f"*{self.table(starts)}[int({group}[0]) :][:2]"
+    def kernel(self, name: str, node: Node, x: str, share: str) -> str:
+        centres, weights, reach, power = node.data
+        part = f"{share}[0]"
         tables = self.table(centres), self.table(weights), reach is not None and self.table(reach)
-        return f"{name} = kernel({', '.join(map(str, (x, span, *tables, power, node.width)))})"
+        return f"{name} = kernel({', '.join(map(str, (x, part, *tables, power, node.width)))})"
 
     def average(self, name: str, node: Node, x: str, when: str, otherwise: str) -> str:
         table = node.data.table
@@ -156,6 +159,7 @@ def write(saved: Saved) -> bytes:
     names = {
         "INPUTS": list(map(str, encoding.columns)),
         "CATEGORIES": {str(name): list(levels) for name, levels in encoding.categories.items()},
+        "GAPS": ["", *MISSING],
         "OUTPUTS": list(map(str, saved.targets)),
     }
     if saved.classes is not None:

@@ -236,22 +236,18 @@ def _linear(linear: Linear, x: Node) -> Node:
 
 
 def _kriging(kriging: Kriging, z: Node) -> Node:
-    point, leaves = z * kriging.rates, [node for node in kriging.nodes if isinstance(node, Leaf)]
-    groups, left = dict[int, Node](), len(leaves)
-    for k, node in reversed(list(enumerate(kriging.nodes))):
+    point, shares, sums = z * kriging.rates, {0: constant(1)}, list[Node]()
+    for k, node in enumerate(kriging.nodes):
         if isinstance(node, Leaf):
-            groups[k] = constant(left := left - 1)
+            sums.append(kernel_sums(point, shares[k], Kernel(*node)))
         else:
-            is_above = below(node.threshold, point[node.input])
-            groups[k] = where(is_above, groups[node.above], groups[node.below])
-    centres, weights = (np.concatenate(part) for part in zip(*leaves, strict=True))
-    starts = np.cumsum([0, *(len(leaf.centres) for leaf in leaves)])
-    return kernel_sums(point, groups[0], Kernel(centres, weights, starts))
+            above = clip((point[node.input] - node.low) / (node.high - node.low), 0, 1)
+            shares[node.below], shares[node.above] = shares[k] * (1 - above), shares[k] * above
+    return sum(sums[1:], sums[0])
 
 
 def _corrections(corrections: Corrections, z: Node) -> Node:
-    count = len(corrections.centres)
-    weights = np.column_stack([corrections.shifts, np.ones(count)])
-    starts, power = np.array([0, count]), min(z.width, STEEPEST)
-    sums = kernel_sums(z, 0, Kernel(corrections.centres, weights, starts, corrections.reach, power))
+    weights = np.column_stack([corrections.shifts, np.ones(len(corrections.centres))])
+    power = min(z.width, STEEPEST)
+    sums = kernel_sums(z, 1, Kernel(corrections.centres, weights, corrections.reach, power))
     return sums[:-1] / apply("max", sums[-1], 1)

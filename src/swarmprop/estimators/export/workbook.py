@@ -65,9 +65,9 @@ def write(saved: Saved) -> bytes:
     sheet, about, model = map(book.add_worksheet, ("Predict", "About", "Model"))
     headers, formulas, working = _formulas(saved, numbers := _Numbers(model))
     columns, shown = saved.encoding.columns, len(saved.encoding.columns) + len(headers)
-    if max(shown + len(working), len(numbers.ranges)) > MOST_COLUMNS:
+    if (needed := max(shown + len(working), len(numbers.ranges))) > MOST_COLUMNS:
         raise ValueError(
-            f"the model needs {shown + len(working):,} columns, and a sheet has {MOST_COLUMNS:,}; "
+            f"the model needs {needed:,} columns, and a sheet has {MOST_COLUMNS:,}; "
             "fit it with fewer inputs or units, or export it to .c, .py or .onnx"
         )
     if max(map(len, formulas + working)) * 1.1 > LONGEST_FORMULA:

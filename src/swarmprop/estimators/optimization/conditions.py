@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from difflib import get_close_matches
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -12,11 +11,12 @@ import numpy as np
 
 from swarmprop._types import Floats
 from swarmprop.formulas.expression import Expression, read_formula, split_target
-from swarmprop.tables.cells import fold
+from swarmprop.tables.cells import find_name, fold
 
 SIGNS = {"<=": "<=", "=<": "<=", "\u2264": "<=", ">=": ">=", "=>": ">=", "\u2265": ">="}
 SIGNS |= {"==": "=", "!=": "!=", "<>": "!=", "\u2260": "!=", "<": "<", ">": ">", "=": "="}
 PARTS = re.compile(f"`[^`]*`|'[^']*'|\"[^\"]*\"|({'|'.join(SIGNS)})")
+CONSTANTS = {"pi": "pi", "true": "1", "false": "0"}
 EXAMPLE = "'cement + slag <= 400'"
 
 
@@ -77,13 +77,7 @@ def read_condition(comparison: Comparison, names: Sequence[str]) -> Condition:
         if any(fold(side) == fold(name) for name in names):  # which may have spaces
             sides.append(f"x{find_name(side, names)}")
             continue
-        words = (
-            f"x{find_name(word, names)}"
-            if kind in ("name", "quoted") and _is_name(word, names)
-            else word
-            for kind, word in split_target(side)[1]
-        )
-        sides.append(" ".join(words))
+        sides.append(" ".join(_spelt(*token, names) for token in split_target(side)[1]))
     try:
         difference = read_formula(
             "({}) - ({})".format(*sides), [f"x{k}" for k in range(len(names))]
@@ -96,19 +90,10 @@ def read_condition(comparison: Comparison, names: Sequence[str]) -> Condition:
     return Condition(text, difference, comparison.sign)
 
 
-def _is_name(word: str, names: Sequence[str]) -> bool:
-    return word != "pi" or word in names
-
-
-def find_name(given: object, names: Sequence[str], what: str = "columns") -> int:
-    """Its place among the names, in any letter case, and perhaps in quotes."""
-    text = str(given)
-    for spelling in (text, text.strip(), text.strip().strip("`'\"")):
-        if spelling in names:
-            return names.index(spelling)
-        if len(alike := [k for k, name in enumerate(names) if fold(name) == fold(spelling)]) == 1:
-            return alike[0]
-    close = get_close_matches(text, names, 1)
-    listed = ", ".join(map(repr, names[:20])) + ", ..." * (len(names) > 20)
-    hint = f"is it {close[0]!r}?" if close else f"they are {listed}"
-    raise ValueError(f"{text!r} is not one of the {what}; {hint}")
+def _spelt(kind: str, word: str, names: Sequence[str]) -> str:
+    if kind not in ("name", "quoted"):
+        return word
+    if word not in names and word.lower() in ("and", "or"):
+        raise ValueError(f"a condition cannot have {word!r}; give several, which must all hold")
+    constant = None if word in names else CONSTANTS.get(word.lower())
+    return constant or f"x{find_name(word, names)}"

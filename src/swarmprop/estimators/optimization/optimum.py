@@ -70,22 +70,35 @@ class Optimum:
             low, high = (f"{end:.{digits}g}" for end in self.interval)
             within = f"{100 * self.level:g}% of new readings from {low} to {high}"
             lines = [f"Predicted {self.target} {self.prediction:.{digits}g}, with {within}"]
-        lines += ["  no setting reaches the value that was asked for"] * (not self.reached)
+        lines += [
+            "  no setting gives just the value that was asked for, and this is the nearest"
+        ] * (not self.reached)
         lines += ["  these settings are unlike the data, so that is a guess"] * self.extrapolates
-        rows = [("input", "setting", "nearest real row", "")]
+        rows: list[tuple[str, ...]] = [("input", "setting", "nearest real row", "")]
         for name, value in self.inputs.items():
             note = "at the end of its range" * (name in self.at_limits)
-            rows.append((name, _shown(value), _shown(self.nearest.inputs[name]), note))
+            rows.append((name, *_shown(value, self.nearest.inputs[name]), note))
         own = f"{self.prediction:.{digits}g}" if self.interval else ""
         rows.append(
-            (self.target if self.interval else "class", own, _shown(self.nearest.value), "")
+            (
+                self.target if self.interval else "class",
+                own,
+                _shown(self.prediction, self.nearest.value)[1],
+                "",
+            )
         )
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         lines += [f"  {'  '.join(map(str.ljust, row, widths))}".rstrip() for row in rows]
         return "\n".join(lines)
 
 
-def _shown(value: Any) -> str:
-    if isinstance(value, float):
-        return "" if math.isnan(value) else f"{value:.6g}"
-    return str(value)
+def _shown(*pair: Any) -> list[str]:
+    """Numbers get six digits, or as many more as it takes to tell the two apart."""
+    digits = 6
+    if all(isinstance(value, float) and math.isfinite(value) for value in pair):
+        size, apart = max(map(abs, pair)), abs(pair[0] - pair[1])
+        digits = int(np.clip(3 + math.log10(1 + size / apart), 6, 14)) if apart else 14
+    return [
+        f"{value:.{digits}g}".replace("nan", "") if isinstance(value, float) else str(value)
+        for value in pair
+    ]

@@ -17,7 +17,6 @@ from swarmprop.estimators.optimization.conditions import (
     Comparison,
     Condition,
     comparisons,
-    find_name,
     read_condition,
 )
 from swarmprop.estimators.optimization.optimum import Neighbour, Optimum, Request
@@ -27,9 +26,7 @@ from swarmprop.problems.constraints import Constraint
 
 MOST_VARIABLES = 200
 STARTS, GENERATIONS = 60, 100
-NEARER = (
-    1e-3  # of the target's spread: what a whole radius from the data costs a search for a value
-)
+EXACT = 1e-6  # of a value, within which it is reached
 STRICT = 1e-9  # of a condition's size, by which < differs from <=
 TRUST = "the distance from the training data"
 
@@ -50,9 +47,13 @@ class _Search:
         assert saved.model.domain
         self.domain = saved.model.domain
         self.output, self.rng = _output(saved, request.output), read_seed("optimize", request.seed)
-        self.spread = float(np.ptp(self.records.y[self.records.sound, self.output])) or 1.0
         texts = [request.where] if isinstance(request.where, str) else request.where
-        asked = [each for text in texts for each in comparisons(text) if not self.space.takes(each)]
+        asked = [
+            each
+            for text in texts
+            for each in comparisons(text)
+            if not self.space.narrow_categories(each)
+        ]
         self.starts = self.space.nearest_points(self.records.X[self.records.sound])
         self.constraints = [self._constraint(each) for each in asked]
         if len(self.space.names) - len(self.space.fixed) > MOST_VARIABLES:
@@ -71,8 +72,9 @@ class _Search:
         """It may also name a target, which stands for its prediction."""
         names, space = [*self.space.names, *self.saved.targets], self.space
         condition = read_condition(comparison, names)
-        for k in set(condition.difference.used) & set(space.levels):
-            raise ValueError(f"in {condition.text!r}, {names[k]!r} has categories and no numbers")
+        if wrong := set(condition.difference.used) & set(space.levels):
+            name = names[min(wrong)]
+            raise ValueError(f"in {condition.text!r}, {name!r} has categories and no numbers")
         values = partial(self._condition_values, condition)
         sizes = np.abs(values(self.starts))
         slack = STRICT * float(np.median(sizes[np.isfinite(sizes)].tolist() or 0) or 1)
@@ -99,26 +101,32 @@ class _Search:
         goal, predictions = self.request.goal, self._predict(points)[:, self.output]
         if isinstance(goal, str):
             return -predictions if goal == "maximize" else predictions
-        # Of all settings that give the value, the one nearest to the data is the surest.
-        return np.asarray(
-            np.abs(predictions - goal) / self.spread + NEARER * self._remoteness(points)
-        )
+        return np.asarray(np.abs(predictions - goal))
 
     def run(self) -> Optimum:
-        goal, limits = self.request.goal, list(self.constraints)
-        if not self.request.extrapolate:
-            limits.append(_batched(TRUST, -np.inf, 1.0, self._remoteness))
-        found = self._explore(self._cost, limits)
-        if not found.feasible and not self.request.extrapolate:  # but perhaps where new rows lie
-            limits[-1] = _batched(TRUST, -np.inf, 0.0, self._excess)
-            found = self._explore(self._cost, limits)
+        goal = self.request.goal
+        for region in self._regions():
+            if (found := self._explore(self._cost, limits := self.constraints + region)).feasible:
+                break
         if not found.feasible or not math.isfinite(found.fun):
             raise ValueError(self._why_not(found))
         if not isinstance(goal, str) and not self.space.whole.all():
+            # Of all settings that give the value, the one nearest to the data is the surest.
             exactly = _batched("the goal", goal, goal, lambda x: self._predict(x)[:, self.output])
             exact = self._minimize(self._remoteness, [*limits, exactly], found.x, "sqp", 3000)
             found = exact if exact.feasible else found
         return self._answer(found.x)
+
+    def _regions(self) -> list[list[Constraint]]:
+        """Where to search: among the rows; or if nothing there is allowed, where new rows lie."""
+        if self.request.extrapolate:
+            return [[]]
+        among = [_batched(TRUST, -np.inf, 1.0, self._remoteness)]
+        inside = _batched(TRUST, -np.inf, 0.0, self._excess)
+        slopes, levels = self.space.relations(self.records.sample)
+        keep = np.zeros(len(levels), dtype=bool)
+        among += [Constraint(TRUST, levels, levels, keep, matrix=slopes)] * bool(len(levels))
+        return [among + [inside] * bool(self.request.ranges or self.request.fix), [inside]]
 
     def _explore(self, cost: Callable[[Floats], Floats], limits: list[Constraint]) -> Result:
         """From the best real rows, so that it starts inside the data however thin that is."""
@@ -160,11 +168,9 @@ class _Search:
     def _why_not(self, found: Result) -> str:
         if found.feasible:
             return "the model has no finite prediction at any setting that is allowed"
-        if self.constraints and not (alone := self._explore(self._cost, self.constraints)).feasible:
-            worst = alone.message.partition("the worst is ")[2].partition(". The run")[0]
-            return (
-                f"no setting within the inputs' ranges meets the conditions; the worst is {worst}"
-            )
+        if self.constraints and not self._explore(self._cost, self.constraints).feasible:
+            listed = " and ".join(each.name for each in self.constraints)
+            return f"no setting within the inputs' ranges meets {listed}"
         return (
             "every setting that is allowed is unlike the training data, so the model cannot be "
             "trusted there. Loosen what is fixed or required, or ask it to extrapolate"
@@ -187,11 +193,10 @@ class _Search:
         value = records.y[near, self.output].item()
         if saved.classes is not None and saved.flat:
             value = saved.plain_classes()[records.y[near].argmax()]
-        missed = 0 if isinstance(request.goal, str) else abs(prediction - request.goal)
-        # Whole numbers and categories cannot hit a value, and come near enough within its interval.
-        allowed = 1e-6 * self.spread
-        if space.whole[np.diff(space.box())[:, 0] > 0].all() and interval:
-            allowed = max(allowed, (interval[1] - interval[0]) / 2)
+        reached = isinstance(goal := request.goal, str)
+        if not isinstance(goal, str):
+            sizes = np.abs(records.y[sound, self.output])
+            reached = abs(prediction - goal) <= EXACT * (abs(goal) or np.quantile(sizes, 0.75))
         at_limits = (
             name
             for k, (name, ends) in enumerate(zip(space.names, space.bounds, strict=True))
@@ -204,7 +209,7 @@ class _Search:
             interval,
             request.level,
             Neighbour(int(records.numbers[near]), space.settings(records.X[near]), value),
-            bool(missed <= allowed),
+            bool(reached),
             bool(self.model.extrapolates(row)[0]),
             tuple(at_limits),
         )
@@ -223,6 +228,4 @@ def _output(saved: Saved, given: object) -> int:
     if given is None and len(saved.targets) > 1:
         listed = ", ".join(map(repr, saved.targets[:20]))
         raise ValueError(f"choose the output to optimise among the model's {what}: {listed}")
-    if saved.classes is None and isinstance(given, int) and 0 <= given < len(saved.targets):
-        return given
-    return 0 if given is None else find_name(given, list(saved.targets), what)
+    return 0 if given is None else saved.find_output(given)

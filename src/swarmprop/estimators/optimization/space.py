@@ -10,12 +10,13 @@ from swarmprop._types import Floats
 from swarmprop.checks import as_floats, refuse
 from swarmprop.estimators.optimization.conditions import (
     Comparison,
-    find_name,
 )
 from swarmprop.estimators.optimization.optimum import Request
 from swarmprop.estimators.storage import Saved
-from swarmprop.tables.cells import as_label, fold
+from swarmprop.tables.cells import as_label, find_name, fold
 from swarmprop.tables.values import EMPTY
+
+EXACT = 1e-9
 
 
 class InputSpace:
@@ -56,25 +57,42 @@ class InputSpace:
         given = as_floats(f"the range of {self.names[k]!r}", ends)
         if given.shape == (2,):
             self.bounds[k] = np.where(np.isfinite(given), given, self.bounds[k])
-        if given.shape != (2,) or not self.bounds[k, 0] <= self.bounds[k, 1]:
-            refuse("optimize", f"the range of {self.names[k]!r}", "(low, high), in order", ends)
-        self.whole[k] &= bool((self.bounds[k] % 1 == 0).all())
+        if (
+            given.shape != (2,)
+            or np.isinf(given).any()
+            or not self.bounds[k, 0] <= self.bounds[k, 1]
+        ):
+            refuse(
+                "optimize",
+                f"the range of {self.names[k]!r}",
+                "a finite (low, high), in order",
+                ends,
+            )
+        if self.whole[k]:
+            self.bounds[k] = np.ceil(self.bounds[k, 0]), np.floor(self.bounds[k, 1])
+            if self.bounds[k, 0] > self.bounds[k, 1]:
+                raise ValueError(f"{self.names[k]!r} has whole numbers, and none is in its range")
 
     def _fix(self, k: int, value: Any) -> None:
+        if k in self.fixed:
+            raise ValueError(f"{self.names[k]!r} is fixed twice")
         self.fixed.add(k)
         if k in self.levels:
             self.allowed[k] = [self._level(k, value)]
             return
-        number = as_floats(f"the value of {self.names[k]!r}", value)
-        if number.shape or not np.isfinite(number):
+        try:
+            number = float({"true": 1, "false": 0}.get(str(value).lower(), value))
+        except (TypeError, ValueError):
+            number = np.nan
+        if not np.isfinite(number):
             refuse("optimize", f"the value of {self.names[k]!r}", "a number", value)
         self.bounds[k], self.whole[k] = number, self.whole[k] and not number % 1
 
     def _level(self, k: int, value: Any) -> int:
         return find_name(as_label(str(value)), self.levels[k], f"categories of {self.names[k]!r}")
 
-    def takes(self, comparison: Comparison) -> bool:
-        """Whether it is about a category, and so has been dealt with."""
+    def narrow_categories(self, comparison: Comparison) -> bool:
+        """Returns whether it was about a category."""
         left, sign, right = comparison
         for name, level in ((left, right), (right, left)):
             for k in (k for k in self.levels if fold(name.strip("`")) == fold(self.names[k])):
@@ -86,6 +104,27 @@ class InputSpace:
                     raise ValueError(f"the conditions leave no category of {self.names[k]!r}")
                 return True
         return False
+
+    def relations(self, X: Floats) -> tuple[Floats, Floats]:
+        """The linear equations that these rows all obey, as a mixture's parts add up to 100."""
+        points = X[:, [places[0] for places in self.encoding.places]]
+        points = points[np.isfinite(points).all(axis=1)]
+        used = [
+            k for k in range(len(self.names)) if k not in self.levels and len(set(points[:, k])) > 1
+        ]
+        slopes = np.zeros((0, len(self.names)))
+        if not 2 < 2 * len(used) < len(np.unique(points, axis=0)):
+            return slopes, slopes[:, 0]
+        mean, spread = points[:, used].mean(axis=0), points[:, used].std(axis=0)
+        _, sizes, axes = np.linalg.svd((points[:, used] - mean) / spread, full_matrices=False)
+        axes = axes[sizes < EXACT * sizes[0]]
+        slopes = np.zeros((len(axes), len(self.names)))
+        slopes[:, used] = np.where(np.abs(axes) > EXACT, axes, 0) / spread
+        # Only a free real input can take up the rounding in one.
+        slopes = slopes[
+            slopes[:, ~self.whole & (self.bounds[:, 0] < self.bounds[:, 1])].any(axis=1)
+        ]
+        return slopes, slopes[:, used] @ mean
 
     def box(self) -> Floats:
         bounds = self.bounds.copy()
