@@ -22,6 +22,8 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[TextIO]:
     target = target.resolve()
     draft = target.with_name(f".swarmprop-{os.urandom(6).hex()}.tmp")
     try:
+        if target.exists():  # on Windows, one that is open in Excel could not be replaced
+            target.open("ab").close()
         file = draft.open("x", encoding="utf-8", newline="")
     except OSError as error:
         raise type(error)(error.errno, error.strerror, str(path)) from None

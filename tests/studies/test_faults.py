@@ -137,7 +137,7 @@ def undisturbed():
 
 
 @posix
-@pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL", "full disk"])
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGTERM", "SIGKILL", "full disk"])
 def test_a_stopped_study_carries_on(tmp_path, undisturbed, stop):
     def little_room():
         import resource

@@ -97,6 +97,8 @@ def fit(
     separator: reading.Separator = None,
     decimal: reading.Decimal = None,
     header_line: reading.HeaderLine = None,
+    last_line: reading.LastLine = None,
+    encoding: reading.Encoding = None,
 ) -> None:
     """Train a model on a table and measure its error on held-out rows, or fit your own formula."""
     from swarmprop.cli.formula import FormulaFit, Request
@@ -148,7 +150,9 @@ def fit(
             )
     roles = Roles(target, inputs or (), ignore or (), categorical or (), task, missing)
     form = picture_format(plot, out)
-    table = open_table(file, Notation(sheet, separator, decimal, header_line, na))
+    table = open_table(
+        file, Notation(sheet, separator, decimal, header_line, na, last_line, encoding)
+    )
     with open_output(out, file) as model_file, open_output(plot, file) as picture:
         if formula is not None:
             request = Request(formula, start or [], bound or [], sigma, absolute_sigma)

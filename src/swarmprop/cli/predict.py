@@ -34,6 +34,8 @@ def predict(
     separator: reading.Separator = None,
     decimal: reading.Decimal = None,
     header_line: reading.HeaderLine = None,
+    last_line: reading.LastLine = None,
+    encoding: reading.Encoding = None,
 ) -> None:
     """Predict a value for each row of a table."""
     from swarmprop.cli.predictions import predict_table, write_predictions
@@ -52,7 +54,9 @@ def predict(
         )
     if out and out.suffix.lower() in (".xlsx", ".xls", ".ods"):
         raise ValueError(f"predictions are written as CSV, so {out} should end in .csv")
-    notation = Notation(sheet, separator, decimal, header_line, na or saved.notation.get("na"))
+    notation = Notation(
+        sheet, separator, decimal, header_line, na or saved.notation.get("na"), last_line, encoding
+    )
     table = open_table(file, notation, saved.encoding.columns, saved.notation.get("decimal"))
     with open_output(out, model_file, file) as output:
         outputs, more, notes = predict_table(saved, table, interval, probabilities, extrapolates)

@@ -50,12 +50,12 @@ def predict_table(
         outside, hint = query.extrapolates(), "; --extrapolates marks them" * (not extrapolates)
         notes.add(outside, f"are outside the training data, so the model extrapolates{hint}")
         more += [("extrapolates", outside.astype(np.int8))] * extrapolates
-    return outputs, more, notes.lines
+    return outputs, more, table.notes + notes.lines
 
 
 class _Notes:
     def __init__(self, table: Table) -> None:
-        self.table, self.lines = table, list(table.notes)
+        self.table, self.lines = table, list[str]()
 
     def add(self, rows: Flags, what: str) -> None:
         if count := int(rows.sum()):
@@ -126,7 +126,7 @@ def write_predictions(
     header += [name for name, _ in more]
     writer = csv.writer(file, lineterminator="\n")
     writer.writerow(header)
-    rows = table.grid.rows(table.head[0][0]) if kept else iter(())
+    rows = table.rows() if kept else iter(())
     for first in range(0, len(outputs), ROWS_AT_ONCE):
         some = outputs[first : first + ROWS_AT_ONCE]
         further = [column[first : first + ROWS_AT_ONCE] for _, column in more]

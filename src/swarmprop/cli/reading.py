@@ -12,6 +12,8 @@ Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbo
 Separator = Annotated[str | None, Option(metavar="CHARACTER", help="Or tab, or space.")]
 Decimal = Annotated[str | None, Option(metavar="MARK", help="The decimal mark: . or ,")]
 HeaderLine = Annotated[int | None, Option(metavar="N", help="The line of names; 0 for none.")]
+LastLine = Annotated[int | None, Option(metavar="N", help="The last line of the table.")]
+Encoding = Annotated[str | None, Option(metavar="NAME", help="If not UTF-8: cp1252, utf-16...")]
 Na = Annotated[
     list[str] | None, Option(metavar="TEXT", help="What marks a missing value, in place of NA etc.")
 ]

@@ -9,12 +9,13 @@ from contextlib import contextmanager
 from copy import copy
 from typing import Any, NamedTuple
 
-from swarmprop.processes import start_processes
+from swarmprop.processes import make_room_for, start_processes
 from swarmprop.studies.parcels import Parcel
 
 BACKLOG = 256  # batches handed to an executor of unknown size
 LARGE = 2**16  # bytes; more than this is sent to a cluster once, not with each batch
 ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
+ONE_THREAD["VECLIB_MAXIMUM_THREADS"] = "1"  # Apple's Accelerate, which threadpoolctl cannot limit
 
 
 class Pool(NamedTuple):
@@ -57,6 +58,7 @@ class Lanes:
 @contextmanager
 def local_pool(jobs: int) -> Iterator[Pool]:
     lanes = Lanes()
+    make_room_for(jobs)
     try:
         yield Pool(lanes.submit, jobs)
     finally:

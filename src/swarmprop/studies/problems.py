@@ -20,7 +20,7 @@ from swarmprop.tables.options import Notation, Roles
 from swarmprop.tables.values import Labels
 
 NETWORK = ("unit", "hidden", "activation", "offset", "scale_inputs", "scale_targets")
-NOTATION = ("sheet", "separator", "decimal", "header_line", "na")
+NOTATION = ("sheet", "separator", "decimal", "header_line", "last_line", "encoding", "na")
 ROLES = ("target", "inputs", "ignore", "categorical", "missing")
 PLAIN = ("constraints", "integrality", "jac", "args")
 TABLE_HIDDEN = {"sum": 8, "product": 4}

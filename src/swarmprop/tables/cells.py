@@ -57,7 +57,7 @@ def fold(name: str) -> str:
 
 def is_number(cell: str) -> bool:
     """In any notation that we read."""
-    return bool(NUMBER.fullmatch(cell) or _ANY_NUMBER.fullmatch(plain(cell)))
+    return bool(NUMBER.fullmatch(cell) or _ANY_NUMBER.fullmatch(plain(cell).replace("\u2019", "'")))
 
 
 def as_label(cell: str) -> str:

@@ -53,7 +53,7 @@ def read_columns(
         return None
 
     with ThreadPoolExecutor(min(usable_cpus(), 8)) as pool:
-        for batch in table.grid.batches(table.head[0][0], len(table.names), table.least):
+        for batch in table.batches():
             for column, summary in summaries.items():
                 summary.add(batch[column])
             faults = list(filter(None, pool.map(convert, wanted, [batch[c] for c in wanted])))
@@ -100,7 +100,7 @@ def _untidy_numbers(table: Table, cells: Any) -> Floats | Fault:
         return pc.match_substring_regex(cells, f"^({pattern})$")
 
     cells = pc.replace_substring_regex(pc.utf8_trim_whitespace(cells), "[\u00a0\u202f]", " ")
-    cells = pc.replace_substring(cells, "\N{MINUS SIGN}", "-")
+    cells = pc.replace_substring(pc.replace_substring(cells, "\u2212", "-"), "\u2019", "'")
     missing = pc.is_in(pc.utf8_lower(cells), pa.array(table.missing_words(True)))
     mark = table.decimal or "."
     valid = where(NUMBER.pattern.replace("[.,]", re.escape(mark) if table.decimal else NO_MARK))

@@ -70,7 +70,7 @@ def read_examples(table: Table, roles: Roles) -> Examples:
         for i in dict.fromkeys(asked or range(len(table.names)))
         if i != target and i not in dropped
     ]
-    insisted, notes = {*asked, *categorical}, list(table.notes)
+    insisted, notes = {*asked, *categorical}, list[str]()
     if not table.has_header:
         notes.append("there is no header, so the columns are numbered")
     reasons = {
@@ -112,7 +112,9 @@ def read_examples(table: Table, roles: Roles) -> Examples:
         raise ValueError(f"{table.path}: its categories make over {MAX_CELLS:,} numbers, the limit")
     X = encoding.encode([columns.pop(i) for i in list(columns)])
     notation = {"na": table.na, "decimal": table.decimal if table.grouping else None}
-    return Examples(X, y, encoding, table.names[target], ignored, table, kept, notes, notation)
+    return Examples(
+        X, y, encoding, table.names[target], ignored, table, kept, table.notes + notes, notation
+    )
 
 
 def _target(table: Table, roles: Roles, dropped: list[int]) -> int:

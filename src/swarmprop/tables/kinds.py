@@ -16,6 +16,7 @@ COUNTERS |= {"run", "sample", "specimen", "test", "trial", "case", "obs", "order
 DATES = {"date", "datetime", "timestamp"}
 FEW = 30  # values that are enough to see what kind a column is
 LEAST_COUNTED = 10  # rows that must count up by one before that alone marks an identifier
+FAR, SURVEYED = 10, 1000  # ranges of the other values, from which on a repeated one is a code
 CODES = (-999, -999.25, -999.9, -9999, -99999)  # that instruments write for a missing value
 
 
@@ -96,12 +97,18 @@ def unfit_by_values(name: str, column: Column, alone: bool) -> str | None:
 
 
 def missing_code(values: np.ndarray) -> int | None:
-    """The first row with a value such as -999, if that lies far below all the rest."""
-    least = np.fmin.reduce(values)
+    """The first row with a value that lies far from all the rest, and repeats or is like -999."""
+    least, most = np.fmin.reduce(values), np.fmax.reduce(values)
     if least in CODES and not ((least < values) & (values < least / 4)).any():
         return int(np.argmax(values == least))
+    for end in (least, most):
+        if end and 1 < np.count_nonzero(same := values == end) < len(values) / 2:
+            rest = values[~same & ~np.isnan(values)]
+            is_varied = len(np.unique(rest[:SURVEYED])) >= LEAST_COUNTED
+            if is_varied and np.abs(rest / 2 - end / 2).min() / FAR > np.ptp(rest / 2):
+                return int(same.argmax())
     return None
 
 
 def code_fault(code: float) -> str:
-    return f"looks like a code for a missing value; pass --na={code:g}, or --na= if it is real"
+    return f"looks like a code for a missing value; pass --na={code:.15g}, or --na= if it is real"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -17,20 +16,19 @@ from swarmprop.tables.cells import (
     plain,
 )
 from swarmprop.tables.delimited import Delimited
-from swarmprop.tables.grids import Grid, Row, filled
-from swarmprop.tables.options import MAX_COLUMNS, Notation
+from swarmprop.tables.grids import Grid, Row
+from swarmprop.tables.headers import largest_block
+from swarmprop.tables.options import Notation
 from swarmprop.tables.workbooks import WORKBOOKS, open_sheet
 
 SEPARATORS = "\t;|, "
-HEAD, SURVEYED = 100, 1000  # rows that the layout, and then the columns, are judged from
-HEAD_CELLS = 20_000
+HEAD, SURVEYED = 100, 1000  # rows that a separator, and the table, are judged from
+HEAD_CELLS, FEW = 20_000, 4
 
 
-def read_head(grid: Grid, first: int, most: int) -> list[Row]:
+def read_head(grid: Grid, first: int) -> list[Row]:
     rows, cells = list[Row](), 0
-    for row in islice(grid.rows(first), most):
-        if filled(row[1]) > MAX_COLUMNS:
-            raise ValueError(f"{grid.path} has over {MAX_COLUMNS:,} columns, which is the limit")
+    for row in islice(grid.rows(first), SURVEYED):
         rows.append(row)
         if (cells := cells + len(row[1])) > HEAD_CELLS and len(rows) >= 20:
             break
@@ -45,23 +43,14 @@ def row_with(names: Sequence[str], rows: list[Row]) -> int | None:
 
 def open_grid(path: Path, notation: Notation, expected: Sequence[str]) -> Grid:
     if path.suffix.lower() in WORKBOOKS:
-        return open_sheet(path, notation.sheet, notation.decimal or ".")
-    if notation.separator:
-        return Delimited(path, notation.separator)
-    with path.open("rb") as file:
-        start = file.read(2**16)
-    counts = {separator: start.count(separator.encode()) for separator in SEPARATORS}
-    fits, errors = {}, {}
-    for separator in (s for s in SEPARATORS if counts[s] or s == "\t"):
-        try:
-            rows = read_head(Delimited(path, separator), notation.header_line or 1, HEAD)
-            fits[separator] = _fit(rows, separator, expected)
-        except csv.Error as error:
-            errors[separator] = error
-    likeliest = max(SEPARATORS[:-1], key=counts.__getitem__)
-    if likeliest in errors and not any(fit.has_names or fit.splits for fit in fits.values()):
-        raise errors[likeliest]  # a stray quote has hidden the true separator
-    return Delimited(path, max(fits, key=fits.__getitem__))
+        return open_sheet(path, notation.last_line, notation.sheet, notation.decimal or ".")
+
+    def fit(grid: Delimited) -> Fit:
+        return _fit(read_head(grid, notation.header_line or 1), grid.separator, expected)
+
+    separators = notation.separator or SEPARATORS
+    grids = [Delimited(path, notation.last_line, each, notation.encoding) for each in separators]
+    return max(grids, key=fit) if len(grids) > 1 else grids[0]
 
 
 class Fit(NamedTuple):
@@ -77,6 +66,9 @@ class Fit(NamedTuple):
 def _fit(head: list[Row], separator: str, expected: Sequence[str]) -> Fit:
     rows, named = [cells for _, cells in head], row_with(expected, head)
     whole = named is not None and all(len(row) == 1 for row in rows[named:])
+    if any(len(row) > 1 for row in rows):
+        body = largest_block(head, [sum(map(is_number, row[:FEW])) for row in rows])
+        rows = rows[body.start : body.stop][-HEAD:]
     usual, count = Counter(map(len, rows)).most_common(1)[0] if rows else (0, 0)
     splits = usual > 1
     if separator == " ":  # only numbers are ever set apart by spaces alone

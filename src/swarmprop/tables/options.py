@@ -20,6 +20,8 @@ class Notation:
     decimal: str | None = None
     header_line: int | None = None
     na: Sequence[str] | None = None
+    last_line: int | None = None
+    encoding: str | None = None
 
     def __post_init__(self) -> None:
         if self.separator in ("tab", "\\t", "space"):
@@ -31,6 +33,11 @@ class Notation:
             refuse("a table", "separator", "one character, or 'tab' or 'space'", text)
         check_choice("a table", "decimal", self.decimal or ".", ".,")
         check_integer("a table", "header_line", self.header_line, 0, optional=True)
+        check_integer("a table", "last_line", self.last_line, self.header_line or 1, optional=True)
+        try:
+            "a".encode(self.encoding or "utf-8")
+        except (LookupError, TypeError):
+            refuse("a table", "encoding", "a name such as cp1252 or utf-16", self.encoding)
         _check_names("na", self.na or ())
 
 

@@ -6,13 +6,17 @@ import re
 import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from swarmprop.tables.grids import Grid, Row
+import numpy as np
+import pyarrow as pa
+
+from swarmprop.tables.grids import Block, Grid
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
+CELLS_AT_ONCE = 20_000
 MAX_SHEET_CELLS, MAX_UNPACKED = 100_000_000, 2**32
 
 
@@ -21,30 +25,47 @@ class Sheet(Grid):
     """A line is a row of the sheet. A formula gives the value that was saved with it."""
 
     sheet: Any
+    merges: list[Any]
     decimal: str  # that of the numbers typed as text, which real numbers are written to match
 
-    def rows(self, first: int = 1) -> Iterator[Row]:
-        for line, values in islice(enumerate(self.sheet.iter_rows(), 1), first - 1, None):
+    def read(self, first: int) -> Iterator[Block]:
+        rows = islice(enumerate(self._rows(), 1), first - 1, None)
+        while some := list(islice(rows, max(1, CELLS_AT_ONCE // self.sheet.width))):
+            lines, cells = zip(*some, strict=True)
+            counts, flat = np.array(list(map(len, cells))), [*chain.from_iterable(cells), ""]
+            starts, misquoted = np.cumsum(counts) - counts, np.zeros(len(lines), dtype=bool)
+            yield Block(np.array(lines), starts, counts, misquoted, pa.array(flat, pa.string()))
+
+    def _rows(self) -> Iterator[list[str]]:
+        """A value that is merged down several rows stands in each."""
+        below: dict[int, list[int]] = {}  # for a row, the columns that it takes from above
+        for (top, left), (bottom, right) in self.merges:
+            for row in range(top + 1, min(bottom, self.sheet.end[0]) + 1) if left == right else ():
+                below.setdefault(row, []).append(left - self.sheet.start[1])
+        above: list[str] = []
+        for row, values in enumerate(self.sheet.iter_rows(preserve_errors=True)):
             cells = [self._as_text(value) for value in values]
-            if any(map(str.strip, cells)):
-                yield line, cells
+            for column in (k for k in below.get(row, ()) if 0 <= k < len(cells)):
+                cells[column] = above[column]
+            yield (above := cells)
 
     def _as_text(self, value: object) -> str:
         if isinstance(value, float):
             return repr(value).removesuffix(".0").replace(".", self.decimal)
-        return str(value)
+        return str(getattr(value, "value", value))  # which an error has
 
 
-def open_sheet(path: Path, name: str | None, decimal: str) -> Sheet:
+def open_sheet(path: Path, last: int | None, name: str | None, decimal: str) -> Sheet:
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
+    has_merges = path.suffix.lower() != ".ods"  # that Calamine can read
     try:
         _check_size(path)
         with CalamineWorkbook.from_path(path) as book:
             names = [name] if name in book.sheet_names else book.sheet_names
             hidden = {s.name for s in book.sheets_metadata if s.visible != SheetVisibleEnum.Visible}
             sheets = {
-                n: book.get_sheet_by_name(n, load_merged_cells=False)
+                n: book.get_sheet_by_name(n, load_merged_cells=has_merges)
                 for n in names
                 if n == name or n not in hidden
             }
@@ -59,7 +80,8 @@ def open_sheet(path: Path, name: str | None, decimal: str) -> Sheet:
         raise ValueError(
             f"{path} has the sheets {', '.join(map(repr, used))}; pick one with --sheet"
         )
-    return Sheet(path, sheets[chosen[0]], decimal)
+    sheet = sheets[chosen[0]]
+    return Sheet(path, last, sheet, sheet.merged_cell_ranges if has_merges else [], decimal)
 
 
 def _check_size(path: Path) -> None:

@@ -17,7 +17,8 @@ cdef uint64_t seed_from(object rng) except? 0:
     except AttributeError:
         raise TypeError(f"rng must be a numpy.random.Generator, got {rng!r}") from None
     cdef bitgen_t* bits = <bitgen_t*>PyCapsule_GetPointer(capsule, "BitGenerator")
-    return bits.next_uint64(bits.state)
+    with generator.lock:  # which NumPy's own draws hold, having let go of the GIL
+        return bits.next_uint64(bits.state)
 
 
 cdef inline uint64_t scramble(uint64_t state) noexcept nogil:
