@@ -13,9 +13,12 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
+from wine import Windows
+
 ROOT = Path(__file__).resolve().parents[1]
 PYTHONS = ("3.11", "3.12", "3.13")
 CORE_TESTS = ["tests/core", "tests/optimizers", "tests/test_functions.py"]
+SIMD = ("baseline", "avx2", "avx512")
 PLATFORMS = {
     "linux": ["manylinux_x86_64", "manylinux_aarch64", "musllinux_x86_64", "musllinux_aarch64"],
     "macos": ["macosx_x86_64", "macosx_arm64"],
@@ -145,6 +148,20 @@ def check_no_avx():
     files = [f"tests/core/test_{name}.py" for name in ("losses", "gradients", "primitives")]
     tests = run(*emulated, "-m", "pytest", "-q", *files, cwd=source())
     return f"{main_job(*emulated, simd=['baseline'])}\n{last_line(tests)}"
+
+
+def check_windows():
+    """The main job with each build of the kernels that this processor has, and the suite."""
+    windows = Windows("windows", run, environment("zig", "ziglang"))
+    windows.create(source())
+    windows.unpack(wheel(PYTHONS[0], "windows", **windows.build_settings()))
+    widest = windows.python("-c", "import swarmprop; print(swarmprop.SIMD)").split()[0]
+    job = source() / "tools" / "main_job.py"
+    lines = [
+        last_line(windows.python(job, simd, SWARMPROP_SIMD=simd))
+        for simd in SIMD[: SIMD.index(widest) + 1]
+    ]
+    return "\n".join([*lines, last_line(windows.python("-m", "pytest", "-q", cwd=source()))])
 
 
 def check_aarch64():

@@ -23,7 +23,17 @@ def _libraries(scipy_is_loaded: bool) -> list[Any]:
     """Finding them takes milliseconds. SciPy brings its own, so look again once it is there."""
     from threadpoolctl import ThreadpoolController
 
+    if sys.platform == "win32":
+        _recognise_numpys_library()
     return list(ThreadpoolController().select(user_api="blas").lib_controllers)
+
+
+@cache
+def _recognise_numpys_library() -> None:
+    """NumPy 2.6 gives its OpenBLAS for Windows a file name that threadpoolctl 3.8 does not know."""
+    from threadpoolctl import OpenBLASController, register
+
+    register(type("NumPys", (OpenBLASController,), {"filename_prefixes": ("scipy_openblas",)}))
 
 
 def _hold(change: int) -> None:

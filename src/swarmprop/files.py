@@ -57,9 +57,12 @@ def _lock(file: BinaryIO, on: bool) -> None:
         import msvcrt
 
         # Windows refuses to read locked bytes, so it is one that no file reaches.
+        place = os.lseek(file.fileno(), 0, os.SEEK_CUR)  # which the file's buffer counts from
         os.lseek(file.fileno(), 2**40, os.SEEK_SET)
-        msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK if on else msvcrt.LK_UNLCK, 1)
-        os.lseek(file.fileno(), 0, os.SEEK_SET)
+        try:
+            msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK if on else msvcrt.LK_UNLCK, 1)
+        finally:
+            os.lseek(file.fileno(), place, os.SEEK_SET)
     else:
         import fcntl
 

@@ -17,8 +17,8 @@ PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
 
 @posix
 def test_a_terminated_fit_leaves_nothing(tmp_path, example):
-    endless = ["--method", "pso", "--max-iter", "100000000", "--out", "model.json"]
-    with subprocess.Popen([*COMMAND, "fit", example, *endless], cwd=tmp_path, **PIPES) as fit:
+    slow = ["--hidden", "200", "--members", "50", "--out", "model.json"]
+    with subprocess.Popen([*COMMAND, "fit", example, *slow], cwd=tmp_path, **PIPES) as fit:
         while not any(tmp_path.iterdir()) and fit.poll() is None:
             time.sleep(0.02)
         time.sleep(0.2)

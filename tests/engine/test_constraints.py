@@ -171,7 +171,7 @@ def test_each_of_scipys_forms(limit):
         method=sp.scipy_method,
         bounds=BOX,
         constraints=limit,
-        options={"maxfev": 200},
+        options={"maxfev": 200, "seed": 0},
     )
     assert_allclose(found.x, [-2, 0.5], atol=1e-9)
     assert found.maxcv < 1e-12

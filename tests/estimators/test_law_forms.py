@@ -93,6 +93,15 @@ def test_terms_that_cancel_can_be_the_law(rng, formula):
     assert_allclose(fit(X, y).predict(X), y, atol=1e-9 * y.std())
 
 
+@pytest.mark.parametrize("seed", [1, 3])
+def test_the_few_rows_of_another_sign_are_not_taken_for_faults(seed):
+    """With an absolute value in it, the law would be exact on all the other rows."""
+    ranges = {"e": (1, 3), "s": (1, 1.2), "r": (1, 2.5)}
+    X, y = table(np.random.default_rng(seed), "4*e*((s/r)**12 - (s/r)**6)", **ranges)
+    assert 0 < (y > 0).mean() < 0.15
+    assert_allclose(fit(X, y).predict(X), y, atol=1e-9 * y.std())
+
+
 def test_a_law_is_found_under_noise(rng):
     X, y = table(rng, "x*exp(-z/w)", 300, x=(1, 5), z=(1, 5), w=(1, 5), idle=(1, 5))
     model = fit(X, y * (1 + 0.02 * rng.standard_normal(300)))

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import errno
 import io
+import os
 import signal
 import sys
 import threading
@@ -20,6 +22,7 @@ from swarmprop.cli.predict import predict
 from swarmprop.cli.study import study
 
 USAGE_ERROR: Any = typer.BadParameter.__base__  # which Typer does not export
+CLOSED_PIPE = errno.EINVAL if sys.platform == "win32" else errno.EPIPE
 
 app = typer.Typer(
     help="Train small neural networks with swarms, gradients and hybrids of the two.",
@@ -47,13 +50,18 @@ def main() -> None:
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # it stops as for Ctrl-C
     try:
-        sys.exit(app(sys.argv[1:] or ["--help"], standalone_mode=False))
+        status = app(sys.argv[1:] or ["--help"], standalone_mode=False)
+        sys.stdout.flush()
+        sys.exit(status)
     except typer.Abort:
         sys.exit(130)
     except USAGE_ERROR as error:
         print(f"error: {error.format_message()} See --help.", file=sys.stderr)
         sys.exit(2)
     except OSError as error:
+        if error.errno == CLOSED_PIPE and not error.filename:  # its reader, such as head, has left
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.exit(1)
         message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
     except MemoryError as error:
         message = f"out of memory; use fewer rows, inputs or units. {error}"

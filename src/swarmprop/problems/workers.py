@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from concurrent.futures import as_completed
+from concurrent.futures import FIRST_COMPLETED, wait
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -27,8 +27,9 @@ class OnWorkers(Wrapper):
             yield from self.inner.arrivals(x)
             return
         rows = {self.pool.submit(_evaluate, x[row : row + 1].copy()): row for row in range(len(x))}
-        for future in as_completed(rows):
-            yield rows[future], future.result()
+        while rows:  # on Windows, Ctrl-C cannot end a wait, so each is short
+            for future in wait(rows, timeout=0.5, return_when=FIRST_COMPLETED).done:
+                yield rows.pop(future), future.result()
 
 
 @contextmanager

@@ -44,9 +44,10 @@ class Sheet(Grid):
                 below.setdefault(row, []).append(left - self.sheet.start[1])
         above: list[str] = []
         for row, values in enumerate(self.sheet.iter_rows(preserve_errors=True)):
-            cells = [self._as_text(value) for value in values]
+            is_void = row not in below and values.count("") == len(values)
+            cells = [] if is_void else [self._as_text(value) for value in values]
             for column in (k for k in below.get(row, ()) if 0 <= k < len(cells)):
-                cells[column] = above[column]
+                cells[column] = above[column] if above else ""
             yield (above := cells)
 
     def _as_text(self, value: object) -> str:

@@ -18,7 +18,13 @@ from swarmprop.ensembles.trainer import Trainer
 from swarmprop.formulas.search.archive import Archive
 from swarmprop.formulas.search.evidence import Evidence
 from swarmprop.formulas.search.numbers import SkeletonProblem
-from swarmprop.formulas.search.skeletons import Power, line, power_law, products_of
+from swarmprop.formulas.search.skeletons import (
+    Power,
+    line,
+    power_law,
+    products_of,
+    with_a_parity_changed,
+)
 
 FEW_ROWS = (48, 64, 64, 96, 128, 192)
 BROOD = 48  # children in one generation
@@ -109,6 +115,8 @@ class Search:
             known.append(len(archive.laws))
             if known[-1] == known[-1 - BARREN_RUNS] and not self.evidence.family.functions:
                 break
+        if archive.leader.exact and archive.leader.heavy:  # its faults may be where a sign changes
+            self._judge(with_a_parity_changed(archive.leader), thoroughly=True)
         self._search_numbers(archive.leader, POLISH, archive.table)
         self._judge([archive.leader], thoroughly=True)
         archive.multiply_out()

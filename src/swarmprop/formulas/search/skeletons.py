@@ -45,6 +45,18 @@ def rewritten(law: kernels.Skeleton, products: list[Product]) -> kernels.Skeleto
     return kernels.Skeleton(law.nodes, products, law.floor, law.heavy)
 
 
+def with_a_parity_changed(law: kernels.Skeleton) -> list[kernels.Skeleton]:
+    """Each law that has u or -u for one of its |u|, or the reverse."""
+    products, laws = products_of(law), []
+    for t, product in enumerate(products):
+        for power in product.powers:
+            powers = tuple(p._replace(odd=p.odd ^ (p is power)) for p in product.powers)
+            for coefficient in (product.coefficient, -product.coefficient):
+                changed = product._replace(coefficient=coefficient, powers=powers)
+                laws.append(rewritten(law, [*products[:t], changed, *products[t + 1 :]]))
+    return laws
+
+
 def without_fractions(law: kernels.Skeleton, products: list[Product]) -> list[Product]:
     """Turn 1/(1 + k/x) into x/(k + x)."""
     for j, (function, _, _) in enumerate(law.nodes):
