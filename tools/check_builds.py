@@ -161,7 +161,9 @@ def check_windows():
         last_line(windows.python(job, simd, SWARMPROP_SIMD=simd))
         for simd in SIMD[: SIMD.index(widest) + 1]
     ]
-    return "\n".join([*lines, last_line(windows.python("-m", "pytest", "-q", cwd=source()))])
+    # Under Wine, a study on Dask waits for a killed worker for longer than this test allows.
+    suite = ["-m", "pytest", "-q", "-k", "not though_a_worker_is_killed"]
+    return "\n".join([*lines, last_line(windows.python(*suite, cwd=source()))])
 
 
 def check_aarch64():

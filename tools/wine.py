@@ -11,6 +11,12 @@ __declspec(dllexport) int ProcessPrng(void *to, unsigned long long size) {
     return SystemFunction036(to, size) & 1;
 }
 """
+# Wine loses an empty message, which is how a pool wakes its own thread, and lacks CopyFile2.
+EDITS = [
+    ("concurrent/futures/process.py", b'send_bytes(b"")', b'send_bytes(b"1")'),
+    ("site-packages/loky/process_executor.py", b'send_bytes(b"")', b'send_bytes(b"1")'),
+    ("shutil.py", b'hasattr(_winapi, "CopyFile2")', b"False"),
+]
 
 
 class Windows:
@@ -44,11 +50,9 @@ class Windows:
         (source := self.home / "random.c").write_text(RANDOM_BYTES)
         library = self.home / "bcryptprimitives.dll"
         self.run(*self.compiler, "-O2", "-shared", source, "-ladvapi32", "-o", library)
-        # Wine loses an empty message, which is how a pool wakes its own thread.
-        for pool in ("concurrent/futures/process.py", "site-packages/loky/process_executor.py"):
-            file = self.home / "Lib" / pool
-            code = file.read_text(encoding="utf-8")
-            file.write_text(code.replace('send_bytes(b"")', 'send_bytes(b"1")'), encoding="utf-8")
+        for name, old, new in EDITS:
+            file = self.home / "Lib" / name
+            file.write_bytes(file.read_bytes().replace(old, new))
 
     def build_settings(self):
         """Variables that make a Linux build of the wheel hold Windows libraries."""
