@@ -37,9 +37,6 @@ class Windows:
         """Install Python, and what the project and its tests depend on."""
         conda = ["--yes", "--platform", "win-64", "--channel", "conda-forge", f"python={VERSION}"]
         self.run("micromamba", "create", "--prefix", self.home, *conda)
-        self.install(project)
-
-    def install(self, project):
         target = ["--python-platform", "windows", "--python-version", VERSION]
         needs = ["--only-binary", ":all:", "-r", project / "pyproject.toml", "--extra", "test"]
         self.run("uv", "pip", "install", "--target", self.packages, *target, *needs)

@@ -7,7 +7,7 @@ import os
 import threading
 import weakref
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal
 
@@ -151,9 +151,7 @@ class AskTell:
         if self._path is None:
             yield None
             return
-        with ExitStack() as stack:
-            file = stack.enter_context(self._path.open("a+b"))
-            stack.enter_context(locked(file, f"the journal {self._path}"))
+        with self._path.open("a+b") as file, locked(file, f"the journal {self._path}"):
             yield Lines(file, self._path, FORMAT, VERSION)
 
     @contextmanager
